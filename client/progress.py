@@ -1,16 +1,9 @@
 """Waiting for clips in a terminal, and showing prompts in their place."""
 
-import shutil
-import sys
-
-import click
-
-from stateworld.client.console import complain, say
-from stateworld.core import Progress, Prompt, Run
+from stateworld.core import Prompt, Run
+from stateworld.core.console import complain, say, show_status
 from stateworld.core.rendering.queue import Failed, Progressed, RenderQueue
 from stateworld.core.settings import Settings
-
-_WIPE_LINE = "\r\x1b[K"
 
 
 def wait_for_clips(queue: RenderQueue, label: str) -> Failed | None:
@@ -21,16 +14,16 @@ def wait_for_clips(queue: RenderQueue, label: str) -> Failed | None:
             latest = status or f"{label}: drawing"
             for update in queue.poll(0.1):
                 if isinstance(update, Progressed):
-                    latest = f"{label}: {_in_words(update.progress)}"
+                    latest = f"{label}: {update.progress}"
                 elif isinstance(update, Failed):
                     failure = update
             if notes := queue.new_notes():
-                _show_status(status := "")
+                show_status(status := "")
                 tell_notes(notes)
             if latest != status:
-                _show_status(status := latest)
+                show_status(status := latest)
     finally:
-        _show_status("")
+        show_status("")
     return failure
 
 
@@ -48,15 +41,3 @@ def say_prompt(prompt: Prompt, told: set[str]) -> None:
     say(prompt.text)
     tell_notes([note for note in prompt.notes if note not in told])
     told.update(prompt.notes)
-
-
-def _in_words(progress: Progress) -> str:
-    doing = progress.doing or "drawing"
-    return f"{doing}, {min(max(progress.done / progress.total, 0), 1):.0%}" if progress.total > 0 else doing
-
-
-def _show_status(text: str) -> None:
-    """A line that is written over, so it is only for a terminal."""
-    if sys.stderr.isatty():
-        printable = "".join(filter(str.isprintable, text))
-        click.echo(_WIPE_LINE + printable[: shutil.get_terminal_size().columns - 1], err=True, nl=False)

@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
-from stateworld.client.console import complain, ending_line, hud_line, say, warn
+from stateworld.client.console import ending_line, hud_line
 from stateworld.client.progress import how_to_draw_later, wait_for_clips
 from stateworld.client.wording import UNSPOKEN
 from stateworld.core import Action, Offer, Parameter, Refusal, Run, StateworldError, limits
+from stateworld.core.console import complain, say, warn
 from stateworld.core.notation import parse_script, parse_value, resolve_action
 from stateworld.core.proposing.proposer import Proposer
 from stateworld.core.proposing.results import WORDS, Candidate, Declined, Incomplete, Ready, Result, Suggested, Unsure

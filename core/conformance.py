@@ -145,6 +145,8 @@ def _check_prompt(renderer: Prompted, request: RenderRequest) -> None:
     prompt = renderer.prompt(request)
     _require(isinstance(prompt, Prompt) and bool(prompt.text), "prompt must return a Prompt with text")
     _require(prompt == renderer.prompt(request), "prompt gives other words for the same request")
+    given = replace(request, words="A lamp is lit.")
+    _require(renderer.prompt(given).text == given.words, "prompt must give a request's `words` as they are")
 
 
 def _check_clip(renderer: Renderer, request: RenderRequest) -> Clip:

@@ -7,8 +7,6 @@ from typing import Literal
 
 RefusalCode = Literal["game_over", "not_offered", "bad_arguments", "invariant", "fault"]
 
-INSTALL_MODELS = "In stateworld's folder, run: pip install '.[models]'"
-
 _MOST_NAMES_LISTED = 12
 _LONGEST_QUOTE = 80
 
@@ -53,6 +51,14 @@ class RenderError(StateworldError):
 
 class BackendUnavailable(RenderError):
     """A backend cannot run on this machine at all. The message says how to fix that."""
+
+
+def install_extra(extra: str) -> str:
+    """A sentence that says how."""
+    return f"In stateworld's folder, run: pip install '.[{extra}]'"
+
+
+INSTALL_MODELS = install_extra("models")
 
 
 def quote(value: object) -> str:

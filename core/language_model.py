@@ -24,7 +24,10 @@ class Message(Struct, frozen=True):
 
 
 class LanguageModel(Protocol):
-    """Creating one must be quick: it loads at its first call. Calls raise ModelError."""
+    """Creating one must be quick: it loads at its first call. Calls raise ModelError.
+
+    It may also have a `name`, for reports to say what ran.
+    """
 
     @property
     def sees(self) -> bool:

@@ -14,7 +14,7 @@ CHECKS = [
     ["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *sys.argv[1:]],
 ]
 
-prepare(".[dev,models]")
+prepare(".[dev,models,bench,ray]")
 # The tests start hundreds of processes, and each would otherwise compile the source afresh.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 failed = [tool for tool, *arguments in CHECKS if subprocess.call([BIN / tool, *arguments], cwd=ROOT)]

@@ -13,7 +13,7 @@ import pytest
 
 from support import ROOT, need, need_gl
 
-FOLDERS = ("client", "core", "examples", "games", "plugins", "render_backends", "spatial")
+FOLDERS = ("bench", "client", "core", "examples", "games", "plugins", "render_backends", "spatial")
 
 
 def call(*command, **options):

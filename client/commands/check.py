@@ -6,12 +6,12 @@ import click
 import msgspec
 
 from stateworld.client.commands import options
-from stateworld.client.console import say, say_json
 from stateworld.client.library import find_game
 from stateworld.core import FileError, GameRuntime
 from stateworld.core.checker import check as checker
 from stateworld.core.checker.findings import EndingReport, Findings, Problem
 from stateworld.core.checker.simulation import Balance, measure_balance
+from stateworld.core.console import say, say_json
 from stateworld.core.host import PluginHost
 from stateworld.core.settings import load_settings
 from stateworld.core.world.game import WorldGame

@@ -14,9 +14,9 @@ import click
 from msgspec import Struct
 
 from stateworld.client.commands import options
-from stateworld.client.console import say, say_json
 from stateworld.client.installation import installed_version, require_one_pygame
 from stateworld.core import ClipWriter, StateworldError, read_frames
+from stateworld.core.console import say, say_json
 from stateworld.core.errors import describe
 from stateworld.core.host import PluginHost
 from stateworld.core.settings import Settings, settings_file

@@ -7,8 +7,8 @@ import click
 import msgspec
 
 from stateworld.client.commands import options
-from stateworld.client.console import say, say_json, warn
 from stateworld.client.installation import require_one_pygame
+from stateworld.core.console import say, say_json, warn
 from stateworld.core.runs.recording import Recording
 from stateworld.core.settings import load_settings
 

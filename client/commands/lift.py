@@ -12,8 +12,8 @@ import click
 import msgspec
 
 from stateworld.client.commands import options
-from stateworld.client.console import say, say_json, warn
 from stateworld.core import StateworldError
+from stateworld.core.console import say, say_json, warn
 from stateworld.core.documents.shape import find_misfit
 from stateworld.core.errors import quote
 from stateworld.core.new_folder import require_unused

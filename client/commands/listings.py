@@ -4,8 +4,8 @@ import click
 import msgspec
 
 from stateworld.client.commands import options
-from stateworld.client.console import say, say_json, warn
 from stateworld.client.library import list_games
+from stateworld.core.console import say, say_json, warn
 from stateworld.core.host import PluginHost
 from stateworld.core.settings import load_settings
 from stateworld.core.world.format import json_schema

@@ -12,7 +12,6 @@ from stateworld.client.commands.doctor import doctor
 from stateworld.client.commands.film import film
 from stateworld.client.commands.lift import lift
 from stateworld.client.commands.listings import games, plugins, schema
-from stateworld.client.commands.options import verbose_option
 from stateworld.client.commands.play import open_lobby, play
 from stateworld.client.commands.preview import preview
 from stateworld.client.commands.render import render
@@ -20,9 +19,10 @@ from stateworld.client.commands.run import run
 from stateworld.client.commands.serve import serve
 from stateworld.client.commands.twin import twin
 from stateworld.client.commands.verify import verify
-from stateworld.client.console import complain
 from stateworld.core import StateworldError, log
+from stateworld.core.console import complain
 from stateworld.core.errors import quote
+from stateworld.core.flags import verbose_option
 from stateworld.core.host import PluginHost, Registry
 from stateworld.core.settings import load_settings
 

@@ -6,29 +6,14 @@ from pathlib import Path
 import click
 
 from stateworld.client.library import find_game, start_run
-from stateworld.core import GameRuntime, Run, StateworldError, Value, log
+from stateworld.core import GameRuntime, Run, StateworldError, Value
 from stateworld.core.errors import quote
-from stateworld.core.host import NO_BACKEND, PluginHost
+from stateworld.core.flags import FOLDER
+from stateworld.core.host import PluginHost
 from stateworld.core.notation import parse_value, type_of_value
-from stateworld.core.settings import CLAY, NONE, Settings, load_settings
+from stateworld.core.settings import Settings
 from stateworld.core.world.game import WorldGame
 
-FILE = click.Path(path_type=Path, dir_okay=False)
-FOLDER = click.Path(path_type=Path, file_okay=False)
-
-
-def _raise_verbosity(context: click.Context, option: click.Parameter, count: int) -> None:
-    log.set_verbosity(log.verbosity() + count)
-
-
-verbose_option = click.option(
-    "-v", "--verbose", count=True, expose_value=False, callback=_raise_verbosity, help="Log more; -vv for tracebacks."
-)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
-backend_option = click.option("--backend", metavar="NAME", help="The video backend; `none` for rules alone.")
-model_option = click.option("--model", metavar="NAME", help="The language model for typed lines and characters.")
-observer_option = click.option("--observer", metavar="NAME", help="What watches each clip; `none` for nothing.")
-size_option = click.option("--size", metavar="WxH", help="The size of clips.")
 prompt_option = click.option(
     "--prompt", "shows_prompts", is_flag=True, help="Show what the backend would be told, and draw no clips."
 )
@@ -41,23 +26,6 @@ out_option = click.option("--out", type=FOLDER, metavar="DIR", help="A new folde
 resume_option = click.option(
     "--resume", type=FOLDER, metavar="DIR", help="Continue a run. With GAME, move it to that edited world."
 )
-
-
-def load_environment(**flags: str | bool | None) -> tuple[PluginHost, Settings]:
-    """The plugins and the settings, once each name in the settings is known to exist."""
-    host, settings = PluginHost.load(), load_settings(**flags)
-    if settings.backend != NO_BACKEND:
-        host.renderers.find(settings.backend)
-    if settings.model:
-        host.models.find(settings.model)
-        host.voices.find(settings.voices)
-    if settings.observer:
-        host.observers.find(settings.observer)
-    if settings.proxy not in (CLAY, NONE):
-        host.proxies.find(settings.proxy)
-    if settings.draft not in (CLAY, NONE):
-        host.renderers.find(settings.draft)
-    return host, settings
 
 
 def read_field_value(game: GameRuntime, key: str, text: str) -> Value:

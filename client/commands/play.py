@@ -6,11 +6,11 @@ import click
 from msgspec.structs import replace
 
 from stateworld.client.commands import options
-from stateworld.client.console import say
 from stateworld.client.installation import require_one_pygame
 from stateworld.client.progress import how_to_draw_later
 from stateworld.client.terminal import play_in_terminal
 from stateworld.core import Run
+from stateworld.core.console import say
 from stateworld.core.host import NO_BACKEND, PluginHost
 from stateworld.core.rendering.queue import RenderQueue
 from stateworld.core.settings import CLAY, Settings

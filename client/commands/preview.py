@@ -8,11 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stateworld.client.commands import options
-from stateworld.client.console import say, say_json, warn
 from stateworld.client.film.destination import check_destination, replacing
 from stateworld.client.library import find_game
 from stateworld.core import GameRuntime, RenderRequest, StateworldError, VisualScript, limits
 from stateworld.core.checker.lines import opening_script, play_line
+from stateworld.core.console import say, say_json, warn
 from stateworld.core.errors import writing
 from stateworld.core.host import PluginHost
 from stateworld.core.settings import CLAY, load_settings

@@ -9,9 +9,9 @@ import click
 from msgspec.structs import replace
 
 from stateworld.client.commands import options
-from stateworld.client.console import complain, say, say_json, warn
 from stateworld.client.progress import say_prompt, wait_for_clips
 from stateworld.core import Run, StateworldError
+from stateworld.core.console import complain, say, say_json, warn
 from stateworld.core.errors import quote
 from stateworld.core.host import NO_BACKEND
 from stateworld.core.notation import spell_action

@@ -8,10 +8,11 @@ from pathlib import Path
 import click
 
 from stateworld.client.commands import options
-from stateworld.client.console import ending_line, hud_line, say, say_json, status_json, warn
+from stateworld.client.console import ending_line, hud_line, status_json
 from stateworld.client.progress import how_to_draw_later, say_prompt, wait_for_clips
 from stateworld.core import Action, Agent, Prompt, Run, StateworldError
 from stateworld.core.agent import take_turn
+from stateworld.core.console import say, say_json, warn
 from stateworld.core.errors import quote
 from stateworld.core.host import NO_BACKEND, PluginHost
 from stateworld.core.notation import spell_action

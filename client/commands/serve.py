@@ -6,8 +6,8 @@ import time
 import click
 
 from stateworld.client.commands import options
-from stateworld.client.console import say
 from stateworld.core import Progress, Report, StateworldError
+from stateworld.core.console import say
 from stateworld.core.host import NO_BACKEND
 
 _LINES_A_STAGE = 10

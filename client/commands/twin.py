@@ -7,13 +7,14 @@ from pathlib import Path
 import click
 
 from stateworld.client.commands import options
-from stateworld.client.console import say, say_json, status_json, warn
+from stateworld.client.console import status_json
 from stateworld.client.film.destination import check_destination, real_path
 from stateworld.client.film.twins import SIDES, Experiment, Response, Step, first_difference, play_twins
 from stateworld.client.installation import require_one_pygame
 from stateworld.client.library import find_game, new_folder
 from stateworld.client.progress import tell_notes
 from stateworld.core import GameRuntime, StateworldError, Value
+from stateworld.core.console import say, say_json, warn
 from stateworld.core.errors import quote
 from stateworld.core.host import NO_BACKEND
 from stateworld.core.notation import parse_script, spell_action, spell_value

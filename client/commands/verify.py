@@ -7,8 +7,8 @@ import click
 import msgspec
 
 from stateworld.client.commands import options
-from stateworld.client.console import say, say_json
 from stateworld.core import verify_run
+from stateworld.core.console import say, say_json
 
 
 @click.command()

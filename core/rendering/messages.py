@@ -89,10 +89,11 @@ class Done(Struct, frozen=True):
 
 
 class Stopped(Struct, frozen=True):
-    """A task that failed or was cancelled."""
+    """A task that failed or was cancelled, or whose worker `died`."""
 
     message: str
     unavailable: bool = False
+    died: bool = False
 
 
 ToWorker = Setup | Start | Cancel

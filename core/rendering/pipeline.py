@@ -75,7 +75,7 @@ class Pipeline:
             case DrawClip(request, keep_first_frame):
                 return self._clip(request, keep_first_frame, report)
             case Observe(script, clip, sights, preview):
-                seen = self._observer.observe(ObserveRequest(script, clip, sights, self._model, preview), report)
+                seen = self._observer.observe(ObserveRequest(script, clip, sights, self.create_model, preview), report)
                 # Models return anything: only plain values may reach the journal.
                 seen = msgspec.json.decode(msgspec.json.encode(seen), type=Observation)
                 return replace(seen, observer=self._settings.observer or "")
@@ -133,7 +133,7 @@ class Pipeline:
             raise Cancelled
         return save_frame(frames[0], request.out.with_suffix(".png"))
 
-    def _model(self, name: str, options: Options) -> LanguageModel:
+    def create_model(self, name: str, options: Options) -> LanguageModel:
         if not (name := name or self._settings.model or ""):
             raise StateworldError("it needs a model. Choose one with --model, or with the `model` setting.")
         return self._host.models.create(name, {**self._settings.options_for(name), **options})

@@ -50,6 +50,7 @@ class RenderRequest(Struct, frozen=True):
     `anchor` is the picture that it starts on: the last clip's last frame or, on entering the game, the author's.
     It is None when there is no such picture. `last_frame` is one to end on, and `references` show how things should
     look. `seed` differs for each take. With no number of `frames`, the clip is as long as its events need.
+    `words`, if given, are the prompt exactly, in place of the one that a backend would write from the script.
     """
 
     script: VisualScript
@@ -62,6 +63,7 @@ class RenderRequest(Struct, frozen=True):
     last_frame: Path | None = None
     frames: int | None = None
     fps: int = 24
+    words: str = ""
 
 
 class Prompt(Struct, frozen=True):
@@ -109,6 +111,10 @@ class Progress(Struct, frozen=True):
     frame: Frame | None = None
     doing: str = ""
     sound: Sound | None = None
+
+    def __str__(self) -> str:
+        doing = self.doing or "drawing"
+        return f"{doing}, {min(max(self.done / self.total, 0), 1):.0%}" if self.total > 0 else doing
 
 
 class Cancelled(BaseException):

@@ -110,7 +110,7 @@ class Worker:
         if self.job is not None and isinstance(self.job.task, DrawClip | DrawPreview):
             with suppress(OSError):
                 self.job.task.request.out.with_suffix(".mp4.part").unlink()
-        self._finish(Stopped(f"the worker's process stopped ({death}). The next clip starts a new one."))
+        self._finish(Stopped(f"the worker's process stopped ({death}). The next clip starts a new one.", died=True))
 
     def _finish(self, end: Done | Stopped) -> None:
         if self.job is not None:

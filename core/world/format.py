@@ -286,6 +286,7 @@ class WorldSpec(Table, frozen=True):
     invariants: tuple[InvariantSpec, ...] = ()
     endings: tuple[EndingSpec, ...] = ()
     goals: tuple[GoalSpec, ...] = ()
+    tool: dict[str, dict[str, Any]] = {}
 
 
 def json_schema() -> dict[str, Any]:

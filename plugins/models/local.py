@@ -35,6 +35,10 @@ class LocalModel:
         self._source = source_of(options)
 
     @property
+    def name(self) -> str:
+        return Path(self._source).name if Path(self._source).is_absolute() else self._checkpoint.name
+
+    @property
     def sees(self) -> bool:
         return self._checkpoint.sees
 

@@ -47,6 +47,7 @@ class _Choice(Struct):
 
 class ServedModel:
     def __init__(self, options: ServedOptions) -> None:
+        self.name = options.model
         self.sees, self.context_tokens = options.sees, options.context_tokens
         self._options, self._endpoint = options, Endpoint(options)
         self._refused: set[str] = set()

@@ -26,7 +26,7 @@ class LocalRenderer:
         self._loaded: LoadedModel | None = None
 
     def prompt(self, request: RenderRequest) -> Prompt:
-        return self._model.prompt(with_length(request, self.abilities))
+        return Prompt(request.words) if request.words else self._model.prompt(with_length(request, self.abilities))
 
     def load(self, report: Report) -> None:
         loaded = self._start(report)
@@ -35,7 +35,7 @@ class LocalRenderer:
     def render(self, request: RenderRequest, report: Report) -> Clip:
         request = with_length(request, self.abilities)
         self._require_fitted(request)
-        prompt = self._model.prompt(request)
+        prompt = self.prompt(request)
         self.load(report)
         loaded = self._start(report)
         from stateworld.render_backends.local.drawing import draw, write_clip

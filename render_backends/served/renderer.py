@@ -35,6 +35,8 @@ class ServedRenderer(ABC):
         self.abilities = abilities
 
     def prompt(self, request: RenderRequest) -> Prompt:
+        if request.words:
+            return Prompt(request.words)
         return write_prompt(self._service.model, with_length(request, self.abilities))
 
     def render(self, request: RenderRequest, report: Report) -> Clip:

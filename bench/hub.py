@@ -1,0 +1,32 @@
+"""A benchmark's data, from a folder or from huggingface.co."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from stateworld.core import StateworldError
+from stateworld.core.errors import describe, install_extra, quote
+
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+
+
+def dataset_folder(source: str, patterns: Sequence[str]) -> Path:
+    """The folder of that name, or else the hub's data set, of which only the files that match are fetched."""
+    folder = Path(source).expanduser()
+    if folder.is_dir():
+        return folder
+    # `data/typo` looks like a hub name, but not where `data` is a folder.
+    if not _HUB_NAME.fullmatch(source) or folder.parent.is_dir():
+        raise StateworldError(f"{source} is not a folder" if folder.exists() else f"there is no folder {source}")
+    neither = f"there is no folder {source}, and it cannot be fetched as a data set from huggingface.co"
+    try:
+        from huggingface_hub import snapshot_download
+    except ImportError:
+        raise StateworldError(f"{neither} without huggingface-hub. {install_extra('bench')}") from None
+    try:
+        fetched = Path(snapshot_download(source, repo_type="dataset", allow_patterns=list(patterns)))
+    except Exception as error:  # The hub's errors have no common base.
+        raise StateworldError(f"{neither}: {describe(error).splitlines()[0]}") from error
+    if not fetched.is_dir():
+        raise StateworldError(f"the data set {quote(source)} has none of the files {', '.join(patterns)}")
+    return fetched

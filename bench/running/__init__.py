@@ -1,0 +1,1 @@
+"""The runner that every benchmark shares: progress, resuming, worker processes and Ray."""

@@ -1,0 +1,41 @@
+"""Reading and writing a benchmark's own files. A write is whole or does not happen."""
+
+import json
+import os
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from stateworld.core import FileError
+from stateworld.core.documents.document import read_document
+from stateworld.core.errors import writing
+from stateworld.core.runs.folder import inside
+
+T = TypeVar("T")
+
+
+def write_file(run: Path, name: str, content: str | bytes) -> Path:
+    """Writes `name` in the run, and never through a link that leads out of it."""
+    path = inside(run, name)
+    partial = inside(run, f"{name}.part")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    return path
+
+
+def to_json(data: object, indent: int = 2) -> str:
+    return json.dumps(msgspec.to_builtins(data), indent=indent, ensure_ascii=False) + "\n"
+
+
+def read_json(path: Path, shape: type[T]) -> T:
+    """A JSON file however it was saved. A mistake in it is a FileError."""
+    try:
+        return msgspec.json.decode(read_document(path).text, type=shape)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise FileError(str(path), None, str(error)) from None

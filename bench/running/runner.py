@@ -1,0 +1,160 @@
+"""Running a stage's tasks: only those not yet done, on this machine or on a Ray cluster."""
+
+from collections import Counter, deque
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Generic, Self, TypeVar
+
+import msgspec
+from filelock import FileLock, Timeout
+from msgspec import Struct
+
+from stateworld.bench.running.cluster import RayCrew, connection
+from stateworld.bench.running.crew import Crew
+from stateworld.bench.running.local import LocalCrew
+from stateworld.bench.running.meter import Meter
+from stateworld.bench.running.receipts import WORK, Receipts
+from stateworld.bench.running.task import Needs, Task
+from stateworld.core import Abilities, BackendUnavailable, StateworldError
+from stateworld.core.errors import writing
+from stateworld.core.host import PluginHost
+from stateworld.core.rendering.digests import digest
+from stateworld.core.rendering.pipeline import Pipeline
+from stateworld.core.runs.folder import inside
+from stateworld.core.settings import CLAY, Settings
+
+R = TypeVar("R")
+
+_TRIES = 3
+"""For a task whose worker dies."""
+_SAME_FAILURES = 5
+"""This many in a row, in the same words, are not the tasks' own fault."""
+_NOT_IN_RESULTS = frozenset({"timeout", "patience", "poll", "slots", "key_variable", "device", "offload", "gl"})
+"""Options that can be changed between one sitting and the next, with no work done again."""
+
+
+class Finished(Struct, Generic[R], frozen=True):
+    """By name, in the tasks' order. `reused` counts the results that were there already."""
+
+    results: dict[str, R]
+    failures: dict[str, str]
+    reused: int
+
+
+class Runner:
+    """Holds a run's folder, against other commands, and its workers. Use it in a `with` block.
+
+    Stages that need the same thing, one after another, share their workers and so load it once.
+    """
+
+    def __init__(self, run: Path, settings: Settings, *, ray: str | None = None, workers: int | None = None) -> None:
+        self.run, self.settings = run.absolute(), settings
+        self._ray, self._workers = ray, workers
+        self._held = ExitStack()
+        self._crew: tuple[Needs, Crew] | None = None
+        self._is_connected = False
+
+    def __enter__(self) -> Self:
+        lock = FileLock(inside(self.run, f"{WORK}/lock"), timeout=0)
+        with writing(self.run):
+            inside(self.run, WORK).mkdir(parents=True, exist_ok=True)
+            try:
+                self._held.enter_context(lock)
+            except Timeout:
+                raise StateworldError(f"another command is working in {self.run}. Let it finish first.") from None
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with self._held:
+            self.dismiss()
+
+    def stage(self, name: str, tasks: Sequence[Task[R]], result: type[R]) -> Finished[R]:
+        """Does the tasks, which must all need the same. One that fails is told of, and is tried again next time."""
+        if repeated := [name for name, count in Counter(task.name for task in tasks).items() if count > 1]:
+            raise StateworldError(f"two things to {name} have the name {repeated[0]}")
+        receipts = Receipts(self.run, name)
+        keys = {task.name: self._key(task) for task in tasks}
+        done = {name: found.result for name, key in keys.items() if (found := receipts.find(name, key))}
+        reused, failures = len(done), dict[str, str]()
+        meter = Meter(name, len(tasks), reused)
+        try:
+            self._work([task for task in tasks if task.name not in done], keys, receipts, done, failures, meter)
+        except BaseException:
+            self.dismiss()
+            raise
+        finally:
+            meter.close(len(done), len(failures))
+        results = {name: msgspec.convert(done[name], result) for name in keys if name in done}
+        return Finished(results, {name: failures[name] for name in keys if name in failures}, reused)
+
+    def abilities(self) -> Abilities:
+        """The backend's. This loads no weights."""
+        return Pipeline(PluginHost.load(), self.settings).abilities
+
+    def dismiss(self) -> None:
+        """Stops the workers, which frees what they have loaded."""
+        if self._crew is not None:
+            (_, crew), self._crew = self._crew, None
+            crew.dismiss()
+
+    def _work(
+        self,
+        tasks: Sequence[Task[R]],
+        keys: dict[str, str],
+        receipts: Receipts,
+        done: dict[str, object],
+        failures: dict[str, str],
+        meter: Meter,
+    ) -> None:
+        waiting, losses, latest = deque(tasks), Counter[str](), deque[str](maxlen=_SAME_FAILURES)
+        while len(done) + len(failures) < len(keys):
+            crew = self._crew_for(tasks[0].needs)
+            while waiting and crew.has_room:
+                crew.give(task := waiting.popleft(), receipts.clear_desk(task.name))
+            meter.show(len(done), len(failures), crew.doing)
+            for back in crew.wait(0.2):
+                name = back.task.name
+                losses[name] += back.lost
+                if back.fatal:
+                    raise BackendUnavailable(back.problem)
+                if back.lost and losses[name] < _TRIES:
+                    meter.tell(f"{name} is tried again: {back.problem}")
+                    waiting.appendleft(back.task)
+                    continue
+                if back.problem:
+                    failures[name] = back.problem
+                    meter.tell(f"{name} failed: {back.problem}")
+                    receipts.clear_desk(name)
+                else:
+                    done[name] = msgspec.json.decode(msgspec.json.encode(back.result))
+                    receipts.keep(name, keys[name], done[name])
+                latest.append(back.problem)
+                if back.problem and latest.count(back.problem) == _SAME_FAILURES:
+                    raise StateworldError(f"stopped after {_SAME_FAILURES} failures in a row: {back.problem}")
+
+    def _crew_for(self, needs: Needs) -> Crew:
+        if self._crew is None or self._crew[0] != needs:
+            self.dismiss()
+            self._crew = needs, self._hire(needs)
+        return self._crew[1]
+
+    def _hire(self, needs: Needs) -> Crew:
+        if self._ray is None:
+            return LocalCrew(self.settings, self._workers or (self.abilities().slots if needs == "backend" else 1))
+        if not self._is_connected:
+            self._held.enter_context(connection(self._ray))
+            self._is_connected = True
+        return RayCrew(self.settings, needs, self._workers)
+
+    def _key(self, task: Task[R]) -> str:
+        settings = self.settings
+        names = {"clay": (CLAY, settings.proxy), "backend": (settings.backend,), "model": (settings.model or "",)}
+        tools = {
+            name: {key: value for key, value in settings.options_for(name).items() if key not in _NOT_IN_RESULTS}
+            for name in names[task.needs]
+        }
+        try:
+            return digest((type(task).__name__, task, tools))
+        except OSError as error:
+            raise StateworldError(f"{task.name}: cannot read {error.filename}: {error.strerror}") from None

@@ -1,0 +1,87 @@
+"""A task: a piece of a stage that one worker does, on this machine or another."""
+
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import ClassVar, Generic, Literal, TypeVar, cast
+
+from msgspec import Struct
+
+from stateworld.core import Abilities, Clip, LanguageModel, Preview, Prompt, Prompted, RenderRequest, Report
+from stateworld.core.rendering.messages import DrawClip, DrawPreview, DrawStill
+from stateworld.core.rendering.pipeline import Pipeline
+from stateworld.core.runs.folder import inside
+
+R = TypeVar("R")
+T = TypeVar("T")
+
+Needs = Literal["clay", "backend", "model"]
+"""What a worker keeps loaded. GL and torch cannot share a process, so clay's tasks may load no model."""
+
+
+class Desk:
+    """What a task works with. Files at `out` paths are kept once it succeeds, and those in `scratch` never are."""
+
+    def __init__(self, pipeline: Pipeline, residents: dict[Hashable, object], folder: Path, report: Report) -> None:
+        self.report = report
+        self.scratch = folder / "scratch"
+        self.kept = folder / "kept"
+        self._pipeline, self._residents = pipeline, residents
+        for made in (self.scratch, self.kept):
+            made.mkdir(parents=True, exist_ok=True)
+
+    def out(self, name: str) -> Path:
+        """Where to write the file that will be `name` in the run, such as "videos/B01-A.mp4"."""
+        path = inside(self.kept, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def resident(self, key: Hashable, create: Callable[[], T]) -> T:
+        """Something slow to make, such as a model. A worker makes it once for each key."""
+        if key not in self._residents:
+            self._residents[key] = create()
+        return cast("T", self._residents[key])
+
+    @property
+    def model(self) -> LanguageModel:
+        """The `model` setting's."""
+        return self.resident("model", lambda: self._pipeline.create_model("", {}))
+
+    @property
+    def abilities(self) -> Abilities:
+        return self._pipeline.abilities
+
+    def prompt(self, request: RenderRequest) -> Prompt | None:
+        """What the backend would tell its model. None from one that draws the script itself, as clay does."""
+        renderer = self._pipeline.renderer
+        return renderer.prompt(request) if isinstance(renderer, Prompted) else None
+
+    def clip(self, request: RenderRequest) -> Clip:
+        """The backend's clip of a fitted request. Its last frame goes beside it, as a PNG."""
+        return cast("Clip", self._perform(DrawClip(request)))
+
+    def preview(self, request: RenderRequest) -> Preview:
+        return cast("Preview", self._perform(DrawPreview(request)))
+
+    def still(self, request: RenderRequest) -> Path:
+        """Clay's first frame, as a PNG beside `request.out`."""
+        return cast("Path", self._perform(DrawStill(request)))
+
+    def _perform(self, task: DrawClip | DrawPreview | DrawStill) -> object:
+        self._pipeline.prepare(task, self.report)
+        return self._pipeline.perform(task, self.report)
+
+
+class Task(Struct, Generic[R], frozen=True):
+    """Its fields are all that its result depends on: it is done again only if they change.
+
+    Each `Path` in them must be a file to read. It counts as that file's contents, and travels with the task.
+    So a field cannot hold a RenderRequest, whose `out` does not exist yet.
+    `name` is unique in its stage. The result is plain data, and names files as `Desk.out` was given them.
+    """
+
+    needs: ClassVar[Needs]
+    name: str
+
+    def perform(self, desk: Desk) -> R:
+        """Raises StateworldError to fail this task, or BackendUnavailable to stop the whole stage."""
+        raise NotImplementedError

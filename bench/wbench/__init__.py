@@ -1,0 +1,1 @@
+"""WBench: playing its multi-turn cases, and writing a submission."""

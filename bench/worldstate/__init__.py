@@ -1,0 +1,1 @@
+"""WorldState-Bench: does a video model obey hidden state?"""

@@ -1,0 +1,1 @@
+"""Cases: from world files or the official dataset, and back."""

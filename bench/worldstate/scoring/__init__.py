@@ -1,0 +1,1 @@
+"""From verdicts to metrics and reports."""

@@ -1,0 +1,1 @@
+"""WRBench: does the world go on while the camera looks away?"""

@@ -1,0 +1,1 @@
+"""From requests to clips, sidecars and a manifest."""

@@ -1,0 +1,1 @@
+"""From clips, or official results, to a scorecard."""
