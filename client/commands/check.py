@@ -5,9 +5,8 @@ import sys
 import click
 import msgspec
 
-from stateworld.client.commands import options
 from stateworld.client.library import find_game
-from stateworld.core import FileError, GameRuntime
+from stateworld.core import FileError, GameRuntime, flags
 from stateworld.core.checker import check as checker
 from stateworld.core.checker.findings import EndingReport, Findings, Problem
 from stateworld.core.checker.simulation import Balance, measure_balance
@@ -28,7 +27,7 @@ _COUNT = click.IntRange(1)
 @click.option("--agent", default="random", show_default=True, metavar="NAME", help="Who plays for --balance.")
 @click.option("--games", type=_COUNT, default=1000, show_default=True, metavar="N", help="Games for --balance.")
 @click.option("--turns", type=_COUNT, default=200, show_default=True, metavar="N", help="The most turns in each.")
-@options.json_option
+@flags.json_option
 def check(game_name: str, budget: int | None, balance: bool, agent: str, games: int, turns: int, as_json: bool) -> None:
     """Validate GAME and search its states. Exits 1 if a problem is an error, and 2 if the world does not load."""
     host, settings = PluginHost.load(), load_settings()

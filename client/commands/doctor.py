@@ -13,9 +13,8 @@ from typing import Literal
 import click
 from msgspec import Struct
 
-from stateworld.client.commands import options
 from stateworld.client.installation import installed_version, require_one_pygame
-from stateworld.core import ClipWriter, StateworldError, read_frames
+from stateworld.core import ClipWriter, StateworldError, flags, read_frames
 from stateworld.core.console import say, say_json
 from stateworld.core.errors import describe
 from stateworld.core.host import PluginHost
@@ -33,7 +32,7 @@ class Diagnosis(Struct, frozen=True):
 
 
 @click.command()
-@options.json_option
+@flags.json_option
 def doctor(as_json: bool) -> None:
     """Say what works on this machine, and how to fix what does not."""
     with redirect_stdout(sys.stderr):
@@ -63,7 +62,7 @@ def _examine() -> Iterator[Diagnosis]:
     machine = f"Python {platform.python_version()} on {platform.system()} {platform.machine()}"
     yield Diagnosis("stateworld", "ok", f"{installed_version('stateworld')}, {machine}")
     try:
-        host, settings = options.load_environment()
+        host, settings = flags.load_environment()
         yield Diagnosis(
             "settings", "ok", f"{settings_file()}" + ("" if settings_file().exists() else " (not there yet)")
         )

@@ -8,18 +8,19 @@ import msgspec
 
 from stateworld.client.commands import options
 from stateworld.client.installation import require_one_pygame
+from stateworld.core import flags
 from stateworld.core.console import say, say_json, warn
 from stateworld.core.runs.recording import Recording
 from stateworld.core.settings import load_settings
 
 
 @click.command(short_help="Join a run's clips into one MP4, with HUD and captions.")
-@click.argument("folder", metavar="DIR", type=options.FOLDER)
-@click.option("-o", "--output", type=options.FILE, required=True, metavar="FILE", help="The MP4 to write.")
+@click.argument("folder", metavar="DIR", type=flags.FOLDER)
+@click.option("-o", "--output", type=flags.FILE, required=True, metavar="FILE", help="The MP4 to write.")
 @click.option("--size", default="1280x720", show_default=True, metavar="WxH", help="The size of the film.")
 @click.option("--fps", type=click.IntRange(1, 120), default=24, show_default=True, metavar="N", help="Its frame rate.")
 @options.language_option
-@options.json_option
+@flags.json_option
 def film(folder: Path, output: Path, size: str, fps: int, language: str | None, as_json: bool) -> None:
     """Join the clips of the run in DIR into one MP4, with the HUD, captions and chapter cards.
 

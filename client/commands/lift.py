@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
-from stateworld.client.commands import options
-from stateworld.core import StateworldError
+from stateworld.core import StateworldError, flags
 from stateworld.core.console import say, say_json, warn
 from stateworld.core.documents.shape import find_misfit
 from stateworld.core.errors import quote
@@ -39,11 +38,11 @@ class _Range(click.FloatRange):
 
 
 @click.command(short_help="Turn a picture into a world: its things, ground and camera.")
-@click.argument("image", metavar="IMAGE", type=options.FILE)
-@click.option("-o", "--out", type=options.FOLDER, metavar="DIR", help="A new folder; by default, named after IMAGE.")
+@click.argument("image", metavar="IMAGE", type=flags.FILE)
+@click.option("-o", "--out", type=flags.FOLDER, metavar="DIR", help="A new folder; by default, named after IMAGE.")
 @click.option("--find", multiple=True, metavar="WORDS", help="What to look for, with commas between. Repeatable.")
 @click.option("--box", multiple=True, metavar="LABEL=L,T,R,B", help="A thing's box, in pixels. Repeatable.")
-@click.option("--boxes", "boxes_file", type=options.FILE, metavar="FILE", help="A TOML or JSON file of boxes.")
+@click.option("--boxes", "boxes_file", type=flags.FILE, metavar="FILE", help="A TOML or JSON file of boxes.")
 @click.option("--fov", type=_Range(5, 150), metavar="DEGREES", help="The field of view across, if known.")
 @click.option("--tilt", type=_Range(-89, 89), metavar="DEGREES", help="How far the camera looks down, if known.")
 @click.option("--height", type=_Range(0.01, 1000), metavar="METRES", help="The camera's height, if known.")
@@ -52,7 +51,7 @@ class _Range(click.FloatRange):
 @click.option("--depth", metavar="MODEL", help="A depth model's hub name or folder.")
 @click.option("--threshold", type=_Range(0.01, 1), metavar="SCORE", help="The least score that is kept.")
 @click.option("--most", type=click.IntRange(1, MOST_SIGHTINGS), metavar="N", help="The most things to keep.")
-@options.json_option
+@flags.json_option
 def lift(
     image: Path,
     out: Path | None,

@@ -5,6 +5,7 @@ import msgspec
 
 from stateworld.client.commands import options
 from stateworld.client.library import list_games
+from stateworld.core import flags
 from stateworld.core.console import say, say_json, warn
 from stateworld.core.host import PluginHost
 from stateworld.core.settings import load_settings
@@ -13,7 +14,7 @@ from stateworld.core.world.format import json_schema
 
 @click.command()
 @options.language_option
-@options.json_option
+@flags.json_option
 def games(language: str | None, as_json: bool) -> None:
     """List the installed games."""
     listings = list_games(PluginHost.load(), load_settings(language=language))
@@ -31,7 +32,7 @@ def games(language: str | None, as_json: bool) -> None:
 
 @click.command()
 @click.option("--strict", is_flag=True, help="Stop at the first plugin that fails, with its traceback.")
-@options.json_option
+@flags.json_option
 def plugins(strict: bool, as_json: bool) -> None:
     """List the plugins, and any that failed to load."""
     host = PluginHost.load(strict=strict)

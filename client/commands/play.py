@@ -9,7 +9,7 @@ from stateworld.client.commands import options
 from stateworld.client.installation import require_one_pygame
 from stateworld.client.progress import how_to_draw_later
 from stateworld.client.terminal import play_in_terminal
-from stateworld.core import Run
+from stateworld.core import Run, flags
 from stateworld.core.console import say
 from stateworld.core.host import NO_BACKEND, PluginHost
 from stateworld.core.rendering.queue import RenderQueue
@@ -23,13 +23,13 @@ from stateworld.core.settings import CLAY, Settings
 )
 @options.seed_option
 @options.set_option
-@options.backend_option
-@options.size_option
+@flags.backend_option
+@flags.size_option
 @click.option(
     "--look-ahead/--no-look-ahead", default=None, help="Draw the choices in advance. On, unless the backend is paid."
 )
-@options.model_option
-@options.observer_option
+@flags.model_option
+@flags.observer_option
 @options.language_option
 @options.out_option
 @options.resume_option
@@ -43,7 +43,7 @@ def play(
     **flags: str | bool | None,
 ) -> None:
     """Play GAME. Every turn is saved as it is played. The seed is fresh unless given."""
-    host, settings = options.load_environment(**flags)
+    host, settings = flags.load_environment(**flags)
     if game is None and not (terminal or resume or out or assignments) and seed is None:
         _open_window(host, settings, None)
         return
@@ -57,7 +57,7 @@ def play(
 
 
 def open_lobby() -> None:
-    _open_window(*options.load_environment(), None)
+    _open_window(*flags.load_environment(), None)
 
 
 def _open_window(host: PluginHost, settings: Settings, run: Run | None) -> None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from stateworld.client.commands import options
 from stateworld.client.film.destination import check_destination, replacing
 from stateworld.client.library import find_game
-from stateworld.core import GameRuntime, RenderRequest, StateworldError, VisualScript, limits
+from stateworld.core import GameRuntime, RenderRequest, StateworldError, VisualScript, flags, limits
 from stateworld.core.checker.lines import opening_script, play_line
 from stateworld.core.console import say, say_json, warn
 from stateworld.core.errors import writing
@@ -37,17 +37,17 @@ class _Report(Struct):
     metavar="PROGRAM",
     help="Such as orbit, preset:yaw_RL, 'yaw:left:30+dolly:forward:1@48', or third_person:W+left.",
 )
-@click.option("-o", "--output", type=options.FILE, metavar="FILE", help="The MP4 to write. Other files go beside it.")
+@click.option("-o", "--output", type=flags.FILE, metavar="FILE", help="The MP4 to write. Other files go beside it.")
 @click.option("--script", metavar="ACTIONS", help="Play these, and preview the last. By default, the opening scene.")
 @click.option("--frames", type=click.IntRange(1), metavar="N", help="By default, the program's or the action's length.")
 @click.option("--fps", type=click.IntRange(1, 120), metavar="N", help="By default 24, or 16 for WRBench's scripts.")
 @click.option("--passes/--no-passes", default=True, help="Whether to write exact depth and ids, which takes longer.")
-@click.option("--gltf", type=options.FILE, metavar="FILE", help="Export the closing scene, as .glb or .gltf.")
+@click.option("--gltf", type=flags.FILE, metavar="FILE", help="Export the closing scene, as .glb or .gltf.")
 @options.seed_option
 @options.set_option
-@options.size_option
+@flags.size_option
 @options.language_option
-@options.json_option
+@flags.json_option
 def preview(
     game_name: str,
     camera: str,

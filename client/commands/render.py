@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from stateworld.client.commands import options
 from stateworld.client.progress import say_prompt, wait_for_clips
-from stateworld.core import Run, StateworldError
+from stateworld.core import Run, StateworldError, flags
 from stateworld.core.console import complain, say, say_json, warn
 from stateworld.core.errors import quote
 from stateworld.core.host import NO_BACKEND
@@ -25,15 +25,15 @@ Result = Literal["drawn", "kept", "failed"]
 
 
 @click.command(short_help="Draw a saved run again, on any backend.")
-@click.argument("folder", metavar="DIR", type=options.FOLDER)
-@options.backend_option
-@options.size_option
+@click.argument("folder", metavar="DIR", type=flags.FOLDER)
+@flags.backend_option
+@flags.size_option
 @options.language_option
 @click.option("--turn", "span", metavar="N", help="Only this turn, or those in a range such as 3-5 or 3-.")
 @click.option("--missing", is_flag=True, help="Only turns that have no clip from any backend.")
 @click.option("--again", is_flag=True, help="Also turns that this backend has drawn already.")
 @options.prompt_option
-@options.json_option
+@flags.json_option
 def render(
     folder: Path, span: str | None, missing: bool, again: bool, shows_prompts: bool, as_json: bool, **flags: str | None
 ) -> None:
@@ -41,7 +41,7 @@ def render(
 
     Turns that the backend has already drawn at this size are skipped, so the command can be stopped and repeated.
     """
-    host, settings = options.load_environment(**flags)
+    host, settings = flags.load_environment(**flags)
     if missing and again:
         raise StateworldError("give --missing or --again, not both")
     if shows_prompts:

@@ -10,7 +10,7 @@ import click
 from stateworld.client.commands import options
 from stateworld.client.console import ending_line, hud_line, status_json
 from stateworld.client.progress import how_to_draw_later, say_prompt, wait_for_clips
-from stateworld.core import Action, Agent, Prompt, Run, StateworldError
+from stateworld.core import Action, Agent, Prompt, Run, StateworldError, flags
 from stateworld.core.agent import take_turn
 from stateworld.core.console import say, say_json, warn
 from stateworld.core.errors import quote
@@ -34,17 +34,17 @@ AGENT_TURNS = 200
 @click.option("--turns", type=click.IntRange(0), metavar="N", help=f"Stop after N turns; {AGENT_TURNS} for an agent.")
 @options.seed_option
 @options.set_option
-@options.backend_option
-@options.size_option
-@options.model_option
-@options.observer_option
+@flags.backend_option
+@flags.size_option
+@flags.model_option
+@flags.observer_option
 @options.language_option
 @options.out_option
 @options.resume_option
 @click.option("--from", "from_turn", type=click.IntRange(0), metavar="TURN", help="With --resume, branch after TURN.")
 @click.option("--retake", is_flag=True, help="With --resume, first make a new clip of the last turn.")
 @options.prompt_option
-@options.json_option
+@flags.json_option
 def run(
     game: str | None,
     script: str | None,
@@ -62,7 +62,7 @@ def run(
     **flags: str | None,
 ) -> None:
     """Play GAME without a window, and save the run with a clip for each turn. The seed is 0 unless given."""
-    host, settings = options.load_environment(**flags)
+    host, settings = flags.load_environment(**flags)
     agent = _choose_agent(host, settings, script, agent_name)
     if agent is not None and lines:
         raise StateworldError("give --type without --script or --agent")

@@ -5,8 +5,7 @@ import time
 
 import click
 
-from stateworld.client.commands import options
-from stateworld.core import Progress, Report, StateworldError
+from stateworld.core import Progress, Report, StateworldError, flags
 from stateworld.core.console import say
 from stateworld.core.host import NO_BACKEND
 
@@ -23,7 +22,7 @@ def serve(backend: str | None) -> None:
     from stateworld.core.serving.directory import RESIDENT, directory, published, read_resident_options
     from stateworld.core.serving.server import Server
 
-    host, settings = options.load_environment(backend=backend)
+    host, settings = flags.load_environment(backend=backend)
     name = settings.backend
     if name in (NO_BACKEND, RESIDENT):
         raise StateworldError(f"`{name}` cannot be served. Name a backend that draws, such as `--backend wan`.")

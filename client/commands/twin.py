@@ -13,7 +13,7 @@ from stateworld.client.film.twins import SIDES, Experiment, Response, Step, firs
 from stateworld.client.installation import require_one_pygame
 from stateworld.client.library import find_game, new_folder
 from stateworld.client.progress import tell_notes
-from stateworld.core import GameRuntime, StateworldError, Value
+from stateworld.core import GameRuntime, StateworldError, Value, flags
 from stateworld.core.console import say, say_json, warn
 from stateworld.core.errors import quote
 from stateworld.core.host import NO_BACKEND
@@ -32,15 +32,15 @@ _VARIATION = re.compile(rf"([^=]+)=({_VALUE}),({_VALUE})", re.S)
 @click.option("--vary", required=True, metavar="ENTITY.FIELD=A,B", help="The field, and its value in each twin.")
 @click.option("--script", required=True, metavar="ACTIONS", help="The actions, as `run --script` takes them.")
 @click.option(
-    "-o", "--output", type=options.FILE, metavar="FILE", help=f"The MP4 to write; by default {DEFAULT_FILE} in DIR."
+    "-o", "--output", type=flags.FILE, metavar="FILE", help=f"The MP4 to write; by default {DEFAULT_FILE} in DIR."
 )
-@click.option("--out", type=options.FOLDER, metavar="DIR", help="A new folder to save both runs in.")
+@click.option("--out", type=flags.FOLDER, metavar="DIR", help="A new folder to save both runs in.")
 @options.seed_option
 @options.set_option
-@options.backend_option
-@options.size_option
+@flags.backend_option
+@flags.size_option
 @options.language_option
-@options.json_option
+@flags.json_option
 def twin(
     game_name: str,
     vary: str,
@@ -56,7 +56,7 @@ def twin(
 
     It is an author's tool, so it shows hidden fields. The seed is 0 unless given.
     """
-    host, settings = options.load_environment(**flags)
+    host, settings = flags.load_environment(**flags)
     game = find_game(game_name, host, settings)
     experiment = _read_experiment(game, vary, script, seed or 0, assignments)
     folder = out or new_folder(settings, f"{game.info.id}-twin")

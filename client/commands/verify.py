@@ -6,14 +6,13 @@ from pathlib import Path
 import click
 import msgspec
 
-from stateworld.client.commands import options
-from stateworld.core import verify_run
+from stateworld.core import flags, verify_run
 from stateworld.core.console import say, say_json
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=options.FOLDER)
-@options.json_option
+@click.argument("folder", metavar="DIR", type=flags.FOLDER)
+@flags.json_option
 def verify(folder: Path, as_json: bool) -> None:
     """Replay a run, and name the first turn that differs."""
     result = verify_run(folder)
