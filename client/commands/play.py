@@ -43,7 +43,7 @@ def play(
     **flags: str | bool | None,
 ) -> None:
     """Play GAME. Every turn is saved as it is played. The seed is fresh unless given."""
-    host, settings = flags.load_environment(**flags)
+    host, settings = flags.load_environment(**chosen)
     if game is None and not (terminal or resume or out or assignments) and seed is None:
         _open_window(host, settings, None)
         return

@@ -41,7 +41,7 @@ def render(
 
     Turns that the backend has already drawn at this size are skipped, so the command can be stopped and repeated.
     """
-    host, settings = flags.load_environment(**flags)
+    host, settings = flags.load_environment(**chosen)
     if missing and again:
         raise StateworldError("give --missing or --again, not both")
     if shows_prompts:

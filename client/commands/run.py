@@ -62,7 +62,7 @@ def run(
     **flags: str | None,
 ) -> None:
     """Play GAME without a window, and save the run with a clip for each turn. The seed is 0 unless given."""
-    host, settings = flags.load_environment(**flags)
+    host, settings = flags.load_environment(**chosen)
     agent = _choose_agent(host, settings, script, agent_name)
     if agent is not None and lines:
         raise StateworldError("give --type without --script or --agent")

@@ -56,7 +56,7 @@ def twin(
 
     It is an author's tool, so it shows hidden fields. The seed is 0 unless given.
     """
-    host, settings = flags.load_environment(**flags)
+    host, settings = flags.load_environment(**chosen)
     game = find_game(game_name, host, settings)
     experiment = _read_experiment(game, vary, script, seed or 0, assignments)
     folder = out or new_folder(settings, f"{game.info.id}-twin")
