@@ -40,7 +40,7 @@ def play(
     assignments: tuple[str, ...],
     out: Path | None,
     resume: Path | None,
-    **flags: str | bool | None,
+    **chosen: str | bool | None,
 ) -> None:
     """Play GAME. Every turn is saved as it is played. The seed is fresh unless given."""
     host, settings = flags.load_environment(**chosen)
@@ -49,7 +49,7 @@ def play(
         return
     with options.open_run(host, settings, game, resume=resume, out=out, seed=seed, assignments=assignments) as run:
         if terminal:
-            with RenderQueue(run, settings if flags["backend"] else replace(settings, backend=NO_BACKEND)) as queue:
+            with RenderQueue(run, settings if chosen["backend"] else replace(settings, backend=NO_BACKEND)) as queue:
                 play_in_terminal(run, queue)
             _say_how_to_continue(run)
         else:

@@ -35,7 +35,7 @@ Result = Literal["drawn", "kept", "failed"]
 @options.prompt_option
 @flags.json_option
 def render(
-    folder: Path, span: str | None, missing: bool, again: bool, shows_prompts: bool, as_json: bool, **flags: str | None
+    folder: Path, span: str | None, missing: bool, again: bool, shows_prompts: bool, as_json: bool, **chosen: str | None
 ) -> None:
     """Draw a new take of each turn of the run in DIR. No state changes, and older takes are kept.
 
@@ -59,7 +59,7 @@ def render(
     ):
         turns = _choose_turns(run, span)
         kept = {turn for turn in turns if run.clip(turn) and not again and (missing or _is_by(run, turn, settings))}
-        if flags["backend"] is None and settings.backend == CLAY:
+        if chosen["backend"] is None and settings.backend == CLAY:
             _require_no_other_backend(run, [turn for turn in turns if turn not in kept])
         results = [_draw(run, queue, turn, turn in kept, as_json) for turn in turns]
     if not as_json:

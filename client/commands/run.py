@@ -59,7 +59,7 @@ def run(
     retake: bool,
     shows_prompts: bool,
     as_json: bool,
-    **flags: str | None,
+    **chosen: str | None,
 ) -> None:
     """Play GAME without a window, and save the run with a clip for each turn. The seed is 0 unless given."""
     host, settings = flags.load_environment(**chosen)

@@ -50,7 +50,7 @@ def twin(
     seed: int | None,
     assignments: tuple[str, ...],
     as_json: bool,
-    **flags: str | None,
+    **chosen: str | None,
 ) -> None:
     """Play GAME twice with the same actions and seed, and two values of one field, and show both side by side.
 
