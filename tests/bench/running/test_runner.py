@@ -1,0 +1,126 @@
+import importlib
+import shutil
+from pathlib import Path
+
+import pytest
+import trimesh
+
+from stateworld.bench.running.parcels import pack, unpack
+from stateworld.bench.running.runner import Runner
+from stateworld.core import BackendUnavailable, StateworldError
+from stateworld.core.settings import Settings
+
+
+@pytest.fixture
+def run(tmp_path):
+    return tmp_path / "a run 跑"
+
+
+@pytest.fixture
+def tasks(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parent)
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent))
+    chores = importlib.import_module("chores")
+
+    def tasks(**texts):
+        for name, text in texts.items():
+            (tmp_path / name).write_text(text)
+        return [chores.Shout(name, tmp_path / name, str(tmp_path / "log")) for name in texts]
+
+    return tasks
+
+
+@pytest.fixture
+def tried(tmp_path):
+    """The names that were tried since it was last asked."""
+    seen = []
+
+    def tried():
+        names = (tmp_path / "log").read_text().split()[::2]
+        new, seen[:] = names[len(seen) :], names
+        return new
+
+    return tried
+
+
+def test_only_work_whose_input_output_or_model_changed_is_done_again(run, tasks, tried, tmp_path):
+    with Runner(run, Settings(model="m")) as runner:
+        assert runner.stage("shout", tasks(a="one", b="three", c="x", d="y"), int).results == {
+            "a": 3,
+            "b": 5,
+            "c": 1,
+            "d": 1,
+        }
+        assert tried() == ["a", "b", "c", "d"]
+        (run / "loud" / "c.txt").unlink()
+        (run / "loud" / "d.txt").write_text("edited")
+        finished = runner.stage("shout", tasks(a="one", b="four", c="x", d="y"), int)
+        assert (tried(), finished.reused, finished.results["b"]) == (["b", "c", "d"], 1, 4)
+    assert (run / "loud" / "b.txt").read_text() == "FOUR"
+    assert len(set((tmp_path / "log").read_text().split()[1::2])) == 1, "the worker did not stay between stages"
+
+    moved = shutil.move(run, tmp_path / "moved")
+    for options, again in (({"timeout": 5}, []), ({"model": "larger"}, ["a"])):
+        with Runner(Path(moved), Settings(model="m", options={"m": options})) as runner:
+            assert runner.stage("shout", tasks(a="one"), int).results == {"a": 3}
+        assert tried() == again
+
+
+def test_a_failure_or_a_death_spoils_one_task_and_leaves_none_of_its_files(run, tasks, tried, capsys):
+    with Runner(run, Settings()) as runner:
+        finished = runner.stage("shout", tasks(a="fail", b="die once", c="die", d="ok"), int)
+    assert finished.results == {"b": 8, "d": 2}
+    assert finished.failures["a"] == "it will not"
+    assert "exit code 9" in finished.failures["c"]
+    assert tried() == ["a", "b", "b", "c", "c", "c", "d"]
+    assert sorted(file.name for file in (run / "loud").iterdir()) == ["b.txt", "d.txt"]
+    assert "shout: 2 of 4 done, 2 failed" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("text", "error", "message", "count"),
+    [("unavailable", BackendUnavailable, "no GPU", 1), ("fail", StateworldError, "5 failures in a row: it will", 5)],
+)
+def test_a_stage_that_cannot_work_stops_early_and_keeps_what_it_did(run, tasks, tried, text, error, message, count):
+    with Runner(run, Settings()) as runner:
+        with pytest.raises(error, match=message):
+            runner.stage("shout", tasks(good="ok", **dict.fromkeys("abcdefgh", text)), int)
+        assert len(tried()) == 1 + count
+        assert runner.stage("shout", tasks(good="ok"), int).reused == 1
+
+
+def test_two_commands_cannot_share_a_run(run):
+    with Runner(run, Settings()), pytest.raises(StateworldError, match="another command"), Runner(run, Settings()):
+        pass
+
+
+def test_links_in_a_run_are_never_written_through(run, tasks, tmp_path):
+    precious = tmp_path / "outside" / "a.txt"
+    precious.parent.mkdir()
+    precious.write_text("precious")
+    (run / "loud").mkdir(parents=True)
+    (run / "loud" / "a.txt").symlink_to(precious)
+    with Runner(run, Settings()) as runner:
+        runner.stage("shout", tasks(a="one"), int)
+        shutil.rmtree(run / "loud")
+        (run / "loud").symlink_to(precious.parent)
+        with pytest.raises(StateworldError, match="outside the run's folder"):
+            runner.stage("shout", tasks(a="two"), int)
+    assert precious.read_text() == "precious"
+
+
+def test_a_parcel_carries_a_models_other_files(tasks, tmp_path):
+    (folder := tmp_path / "model").mkdir()
+    for name, content in trimesh.exchange.gltf.export_gltf(trimesh.Scene(trimesh.creation.box())).items():
+        (folder / name).write_bytes(content)
+    parcel = pack(type(tasks(a="")[0])("box", folder / "model.gltf", ""))
+    shutil.rmtree(folder)
+    arrived = unpack(parcel, tmp_path / "far away")
+    assert arrived.source.is_relative_to(tmp_path / "far away")
+    assert len(trimesh.load_mesh(arrived.source).faces) == 12
+
+
+@pytest.mark.parametrize("address", ["", "local"])
+def test_ray_is_never_started_by_accident(run, tasks, address):
+    with Runner(run, Settings(), ray=address) as runner, pytest.raises(StateworldError, match="running cluster"):
+        runner.stage("shout", tasks(a="one"), int)
