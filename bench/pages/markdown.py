@@ -1,0 +1,46 @@
+"""Writing Markdown in which users' and models' text stays text."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_MARKUP = re.compile(
+    r"""[\\`*\[\]|~#$]
+    | (?<![^\W_])_ | _(?![^\W_])    # Inside a word, an underscore is plain.
+    | :(?=//) | (?<=www)\.          # Bare addresses would become links.
+    | ^[-+=](?=[-= ])""",
+    re.VERBOSE,
+)
+_LIST_NUMBER = re.compile(r"^(\d+)([.)](?: |$))")
+
+
+def escape(value: object) -> str:
+    """Anything as one line of plain text, for a paragraph, a heading or a cell."""
+    line = _CONTROL.sub("", " ".join(str(value).split()))
+    return _LIST_NUMBER.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line)).translate(_ENTITIES)
+
+
+def heading(level: int, text: str) -> str:
+    return f"{'#' * level} {escape(text)}"
+
+
+def bullets(items: Iterable[object]) -> str:
+    return "\n".join(f"- {escape(item)}" for item in items)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Every cell is escaped."""
+    lines = [f"| {' | '.join(map(escape, row))} |" for row in (header, *rows)]
+    return "\n".join((lines[0], "|" + "---|" * len(header), *lines[1:]))
+
+
+def fenced(text: str) -> str:
+    """A block that keeps its lines, and that nothing inside can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{_CONTROL.sub('', text).rstrip()}\n{fence}"
+
+
+def document(*blocks: str) -> str:
+    """Blocks that are Markdown already. Empty ones are left out."""
+    return "\n\n".join(filter(None, blocks)) + "\n"
