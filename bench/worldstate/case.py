@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec import Struct
 
 from stateworld.core import Value, VisualScript
+from stateworld.core.documents.document import Document
 
 Side = Literal["A", "B"]
 SIDES: tuple[Side, Side] = ("A", "B")
@@ -57,6 +58,14 @@ class Questions(Struct, frozen=True):
     answers: tuple[str, ...]
 
 
+class Origin(Struct, frozen=True):
+    """The `file` that a case was read from, and the `world` that it is. `files` are by their names beside that world."""
+
+    file: str
+    world: Document
+    files: Mapping[str, Path] = {}
+
+
 class Case(Struct, frozen=True):
     """`rule` and `action` are sentences. With no `frame`, the first frame is a clay still."""
 
@@ -68,3 +77,4 @@ class Case(Struct, frozen=True):
     questions: Questions
     twins: tuple[Twin, Twin]
     frame: Path | None = None
+    origin: Origin | None = None

@@ -1,0 +1,110 @@
+"""Finding cases and reading them: ours, a user's, and the official ones."""
+
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from stateworld.bench.hub import dataset_folder
+from stateworld.bench.worldstate.case import Case
+from stateworld.bench.worldstate.cases.settling import Settled, settle_case
+from stateworld.core import FileError, StateworldError
+from stateworld.core.documents.document import read_document
+from stateworld.core.errors import quote, suggest, unknown
+from stateworld.core.world.game import WORLD_FILES
+
+STANDARD = "standard"
+SUITES = (STANDARD, "hard")
+FROZEN = "cases"
+"""The folder in a run that has its own copy of its cases."""
+_RECORDS = ("case_A.json", "case_B.json")
+
+
+def load_cases(source: str, only: str | None = None) -> list[Case]:
+    """The cases of `--cases` and `--only`, in name order. Raises StateworldError at the first that cannot be read."""
+    cases = []
+    for found in read_cases(source, only):
+        if isinstance(found, FileError):
+            raise found
+        cases.append(found.case)
+    return cases
+
+
+def cases_of_run(run: Path, source: str | None, only: str | None = None) -> list[Case]:
+    """Those of `--cases` if it was given, and else the run's own."""
+    if source is None and not (run / FROZEN).is_dir():
+        lack = f"{run} has no copy of its cases" if run.is_dir() else f"there is no folder {run}"
+        raise StateworldError(lack + (". Say which they are with --cases." if run.is_dir() else ""))
+    return load_cases(source or str((run / FROZEN).absolute()), only)
+
+
+def read_cases(source: str, only: str | None = None) -> list[Settled | FileError]:
+    """Each case, or what is wrong with it. One that cannot be read goes by the name of its file or folder."""
+    patterns = [pattern.strip() for pattern in (only or "").split(",") if pattern.strip()]
+    paths = _case_paths(source)
+    # Files are nearly always named for their ids, and then the others need not be read.
+    if patterns and set(patterns) <= set(map(_name, paths)):
+        paths = [path for path in paths if _name(path) in patterns]
+    found = [(path, _read(path)) for path in paths]
+    by_id: dict[str, Settled | FileError] = {}
+    files: dict[str, Path] = {}
+    for path, each in found:
+        id_ = each.case.id if isinstance(each, Settled) else _name(path)
+        # Some disks do not tell capitals from small letters.
+        if (first := files.setdefault(id_.casefold(), path)) != path:
+            raise StateworldError(f"{first} and {path} both have the id {quote(id_)}. Give each case its own.")
+        by_id[id_] = each
+    for pattern in patterns:
+        if not any(_matches(id_, pattern) for id_ in by_id):
+            raise StateworldError(f"--only: {unknown('case', pattern, by_id)}")
+    return [each for id_, each in by_id.items() if not patterns or any(_matches(id_, p) for p in patterns)]
+
+
+def _matches(id_: str, pattern: str) -> bool:
+    return id_ == pattern or fnmatchcase(id_, pattern)
+
+
+def _name(path: Path) -> str:
+    return path.absolute().name if path.is_dir() else path.stem
+
+
+def _case_paths(source: str) -> list[Path]:
+    path = Path(__file__).parents[1] / "suites" / source if source in SUITES else Path(source).expanduser()
+    if path.is_file():
+        return [path.parent if path.name in _RECORDS else path]
+    if not path.is_dir() and (path.suffix in (".toml", ".json") or len(path.parts) == 1):
+        raise StateworldError(f"there is no suite, file or folder called {source}. {suggest(source, SUITES)}")
+    folder = path if path.is_dir() else dataset_folder(source, ["data/cases/*"])
+    if _is_case(folder):
+        return [folder]
+    root = next(each for each in (folder / "data" / "cases", folder / "cases", folder) if each.is_dir())
+    if not (paths := list(_cases_in(root))):
+        raise StateworldError(f"{root} has no cases: no world files, and no folders with world.toml or case_A.json")
+    return paths
+
+
+def _cases_in(folder: Path) -> Iterator[Path]:
+    for path in sorted(folder.iterdir(), key=lambda path: path.name):
+        if not path.name.startswith(".") and (_is_case(path) or _is_world(path)):
+            yield path
+
+
+def _is_case(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in (*WORLD_FILES, *_RECORDS))
+
+
+def _is_world(file: Path) -> bool:
+    """Other JSON files, such as an audit, may lie among cases."""
+    suffix = file.suffix.lower()
+    return file.is_file() and (suffix == ".toml" or (suffix == ".json" and '"worldstate"' in read_document(file).text))
+
+
+def _read(path: Path) -> Settled | FileError:
+    file = next((each for each in (path, *(path / name for name in WORLD_FILES)) if each.is_file()), None)
+    try:
+        if file is not None:
+            return settle_case(read_document(file), file.parent)
+        from stateworld.bench.worldstate.cases.official.importing import import_case  # It loads numpy, for props.
+
+        return import_case(path)
+    except FileError as error:
+        return error
