@@ -21,6 +21,8 @@ class Verdict(Struct, frozen=True):
     `frames` are the indices of the frames that it was shown, and `replies` are what it said, untouched.
     One that is not `readable` had a reply that the official tool would have written no verdict for.
     `changed` is whether the picture changes at all, by its pixels. `details` are the protocol's own.
+    Of its `calls` to the model, `reused` were answered from an earlier command's record of the very same call.
+    `video_digest` is of the clip that was judged, and `key` is of all that the verdict depends on.
     """
 
     clip_id: str
@@ -35,3 +37,8 @@ class Verdict(Struct, frozen=True):
     readable: bool = True
     changed: bool | None = None
     details: dict[str, Any] = {}
+    sampling: str = "official"
+    calls: int = 0
+    reused: int = 0
+    video_digest: str = ""
+    key: str = ""

@@ -1,0 +1,38 @@
+"""The flags that choose a judge and a protocol."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, get_args
+
+import click
+
+from stateworld.bench.worldstate.judging.protocol import BLIND, LEAST_FRAMES, MOST_FRAMES, OFFICIAL, ProtocolName
+from stateworld.bench.worldstate.judging.sampling import Sampling
+from stateworld.core.flags import FILE
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS = (
+    click.option("--model", metavar="NAME", help="The vision model that judges: `transformers` or `openai`."),
+    click.option(
+        "--protocol",
+        type=click.Choice(get_args(ProtocolName)),
+        help="How the judge is asked. By default as the run last was, or else `official`.",
+    ),
+    click.option(
+        "--sampling", type=click.Choice(get_args(Sampling)), help="`exact` has the true first and last frames."
+    ),
+    click.option(
+        "--frames",
+        type=click.IntRange(LEAST_FRAMES, MOST_FRAMES),
+        metavar="N",
+        help=f"The most pictures that the judge gets of a clip: {OFFICIAL.frames}, or {BLIND.frames} if it is blind.",
+    ),
+    click.option("--templates", type=FILE, help="Your own wording for the official protocol."),
+)
+
+
+def judge_options(command: F) -> F:
+    """Adds `model`, and then the four arguments of `choose_protocol`."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
