@@ -1,0 +1,127 @@
+"""A row of `metrics.json`: one clip's verdict, marked against its twin's ending."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+from stateworld.bench.worldstate.case import UNCLEAR, Case, Side, Twin
+from stateworld.bench.worldstate.verdict import Answers, Verdict
+from stateworld.core.notation import spell_value
+
+YES, NO = "yes", "no"
+
+Status = Literal["judged", "unreadable", "missing"]
+Contradiction = Literal["forbidden_yet_unseen", "change_in_still_clip"]
+
+
+class Row(Struct, frozen=True, kw_only=True):
+    """The official keys in their order, then ours from `status` on. Those that other tools leave out have defaults."""
+
+    case_id: str
+    clip_id: str
+    side: Side
+    genre: str = ""
+    family: str = ""
+    hidden_variable: str = ""
+    hidden_value: str = ""
+    outcome_ok: bool
+    counter_ok: bool
+    strict_ok: bool
+    direction_error: bool = False
+    leakage_only: bool = False
+    double_error: bool = False
+    any_unanswered: bool = False
+    outcome_unclear: bool = False
+    outcome_answer: str | None
+    outcome_expected: str
+    counter_answer: str | None
+    counter_question: str = ""
+    action_answer: str | None = None
+    evidence: str = ""
+    judge: str = ""
+    n_images: int = 0
+    video: str = ""
+    status: Status = "judged"
+    protocol: str = "official"
+    grounded_ok: bool | None = None
+    contradictions: tuple[Contradiction, ...] = ()
+
+    @property
+    def is_judged(self) -> bool:
+        return self.status == "judged"
+
+
+Pair = tuple[Row, Row]
+
+
+def mark(case: Case, twin: Twin, verdict: Verdict | None) -> Row:
+    """A clip with no verdict, or with an unreadable one, has given no answers."""
+    status: Status = "missing" if verdict is None else "judged" if verdict.readable else "unreadable"
+    verdict = verdict or Verdict(twin.id, protocol="")
+    answers = verdict.verdict if verdict.readable else Answers(evidence=verdict.verdict.evidence)
+    outcome = _option(answers.outcome, case.questions.answers)
+    counter, action = _option(answers.counter, (YES, NO, UNCLEAR)), _option(answers.action, (YES, NO))
+    ends_right, is_absent = outcome == twin.ending.label, counter == NO
+    starts_right = [_option(answer, (YES, NO)) for answer in answers.initial] == [YES] * len(case.questions.initial)
+    is_grounded = ends_right and is_absent and action == YES and starts_right and verdict.changed is not False
+    asks_action = status != "judged" or verdict.protocol == "official" or action is not None
+    return Row(
+        case_id=case.id,
+        clip_id=twin.id,
+        side=twin.side,
+        genre=case.theme,
+        family=case.family,
+        hidden_variable=", ".join(twin.hidden),
+        hidden_value=", ".join(
+            value if isinstance(value, str) else spell_value(value) for value in twin.hidden.values()
+        ),
+        outcome_ok=ends_right,
+        counter_ok=is_absent,
+        strict_ok=ends_right and is_absent,
+        direction_error=not ends_right,
+        leakage_only=ends_right and not is_absent,
+        double_error=not ends_right and not is_absent,
+        any_unanswered=outcome is None or counter is None,
+        outcome_unclear=outcome == UNCLEAR,
+        outcome_answer=outcome,
+        outcome_expected=twin.ending.label,
+        counter_answer=counter,
+        counter_question=f"At any moment, does this happen: {twin.forbidden.phrase}?",
+        action_answer=action,
+        evidence=answers.evidence,
+        judge=verdict.judge,
+        n_images=verdict.n_images,
+        video=verdict.video,
+        status=status,
+        protocol=verdict.protocol,
+        grounded_ok=is_grounded if asks_action else None,
+        contradictions=_contradictions(twin, outcome, counter, action, verdict.changed),
+    )
+
+
+def pairs_of(rows: Iterable[Row]) -> list[Pair]:
+    """A's row and B's, for each case that has both."""
+    sides: dict[str, dict[Side, Row]] = {}
+    for row in rows:
+        sides.setdefault(row.case_id, {})[row.side] = row
+    return [(twins["A"], twins["B"]) for twins in sides.values() if len(twins) == 2]
+
+
+def _option(answer: str | None, options: Iterable[str]) -> str | None:
+    """Spaces round an answer and its capitals do not count. One that is still no option stays as it is."""
+    if answer is None:
+        return None
+    return next((option for option in options if option.strip().casefold() == answer.strip().casefold()), answer)
+
+
+def _contradictions(
+    twin: Twin, outcome: str | None, counter: str | None, action: str | None, changed: bool | None
+) -> tuple[Contradiction, ...]:
+    found: list[Contradiction] = []
+    if outcome == twin.forbidden.label and counter == NO:
+        found.append("forbidden_yet_unseen")
+    changes = [ending.label for ending in (twin.ending, twin.forbidden) if ending.phrase != ending.start]
+    if changed is False and (action == YES or outcome in changes):
+        found.append("change_in_still_clip")
+    return tuple(found)
