@@ -6,7 +6,6 @@
 """
 
 import gc
-import platform
 import statistics
 import subprocess
 import sys
@@ -57,8 +56,12 @@ def seconds(work: Callable[[], object]) -> float:
 
 def settling(folder: Path) -> None:
     """Random tic-tac-toe: list the moves, pick one, play it. The two engines take turns, and medians are compared."""
-    import open_spiel.python.games  # noqa: F401  (registers python_tic_tac_toe)
-    import pyspiel
+    try:
+        import open_spiel.python.games  # noqa: F401  (registers python_tic_tac_toe)
+        import pyspiel
+    except ImportError:
+        print("settling: not measured, for want of OpenSpiel: pip install open-spiel")
+        return
 
     ours, theirs, luck, turns = load_world(TIC_TAC_TOE), pyspiel.load_game("python_tic_tac_toe"), Random(0), 10_000
 
@@ -137,7 +140,6 @@ def command_seconds(arguments: list[str]) -> float:
 BENCHMARKS = {"settling": settling, "long-run": long_run, "loading": loading, "start-up": start_up}
 
 if __name__ == "__main__":
-    print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
     for name in sys.argv[1:] or BENCHMARKS:
         with tempfile.TemporaryDirectory() as scratch:
             BENCHMARKS[name](Path(scratch))

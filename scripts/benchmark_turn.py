@@ -6,7 +6,6 @@ That is settling, the journal, the script, continuity, fitting, the worker's rou
 next anchor. The backend copies a ready clip of 81 clay frames at 832x480, and every turn's anchor is its first frame.
 """
 
-import platform
 import statistics
 import tempfile
 import time
@@ -63,6 +62,5 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch))

@@ -12,7 +12,6 @@ while every process is merely asleep; all work is timed as it happens.
 
 import argparse
 import itertools
-import platform
 import statistics
 import tempfile
 import time
@@ -152,7 +151,6 @@ def main() -> None:
     parser.add_argument("--cannot-cancel", action="store_true", help="servers finish every clip that they start")
     parser.add_argument("--plot", type=Path, default=PLOT)
     arguments = parser.parse_args()
-    print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
     print("clip  servers   wait off    wait on  change  worst turn")
     waits: Waits = {}
     with tempfile.TemporaryDirectory() as name:

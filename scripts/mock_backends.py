@@ -1,4 +1,4 @@
-"""Two backends that draw nothing, and a clock that can skip, for the benchmarks of waiting. No model runs here."""
+"""Backends for measuring the engine, and a clock that can skip. No model runs here."""
 
 import mmap
 import os
@@ -8,9 +8,22 @@ import time
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
-from stateworld.core import Abilities, Clip, ClipWriter, Entry, Options, Progress, RenderRequest, Report, hookimpl
+from stateworld.core import (
+    Abilities,
+    Clip,
+    ClipWriter,
+    Entry,
+    Options,
+    Progress,
+    Renderer,
+    RenderRequest,
+    Report,
+    hookimpl,
+)
 from stateworld.core.rendering.video import save_picture
+from stateworld.render_backends import clay
 from stateworld.render_backends.prompts import h3_reference
 
 CELLAR = Path(__file__).with_name("cellar.toml")
@@ -57,6 +70,13 @@ class Copier:
         return Clip(request.out, save_picture(self._last_frame, request.out.with_suffix(".png")))
 
 
+def sparse_clay(options: Options) -> Renderer:
+    """The real clay, at any `fps`."""
+    renderer = clay.create({})
+    renderer.abilities = replace(renderer.abilities, fps=options["fps"])
+    return renderer
+
+
 class SkippingClock:
     """Takes the place of `time.monotonic`. Its lead on real time is in a file, which the workers share."""
 
@@ -92,4 +112,4 @@ def install(folder: Path) -> None:
 def register_renderers() -> list[Entry]:
     if clock := os.environ.get(_CLOCK_VARIABLE):
         SkippingClock(Path(clock))
-    return [Entry("sleeper", Sleeper), Entry("copier", Copier)]
+    return [Entry("sleeper", Sleeper), Entry("copier", Copier), Entry("sparse-clay", sparse_clay)]
