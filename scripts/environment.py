@@ -11,7 +11,7 @@ VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 
 
-def prepare(requirement: str) -> None:
+def prepare(requirement: str, *pip_options: str) -> None:
     """Installs `requirement`, such as ".[dev]", unless that was done since pyproject.toml last changed."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("stateworld needs Python 3.11 or newer.")
@@ -22,7 +22,7 @@ def prepare(requirement: str) -> None:
     print(f"Setting up {VENV}. This takes a minute or two, the first time only.", file=sys.stderr)
     if subprocess.call([sys.executable, "-m", "venv", VENV]):
         sys.exit("Could not make a virtual environment. On Debian or Ubuntu: sudo apt install python3-venv")
-    install = [BIN / "python", "-m", "pip", "install", "--quiet", "--editable", requirement]
+    install = [BIN / "python", "-m", "pip", "install", "--quiet", *pip_options, "--editable", requirement]
     if subprocess.call(install, cwd=ROOT, stdout=sys.stderr):
         sys.exit("Could not install stateworld. pip gives the reason above.")
     stamp.touch()

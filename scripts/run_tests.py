@@ -1,4 +1,7 @@
-"""Sets up if need be, then runs the linters, the type checker and the tests. Arguments go to pytest."""
+"""Sets up if need be, then runs the linters, the type checker and the tests.
+
+Arguments go to pytest. `--set-up` alone stops after setting up.
+"""
 
 import os
 import subprocess
@@ -14,8 +17,9 @@ CHECKS = [
     ["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *sys.argv[1:]],
 ]
 
-prepare(".[dev,models,bench,ray]")
-# The tests start hundreds of processes, and each would otherwise compile the source afresh.
+# Most of torch is never imported, so it is compiled as it is needed, and that bytecode must then be kept.
+prepare(".[dev,models,bench,ray]", "--no-compile")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-failed = [tool for tool, *arguments in CHECKS if subprocess.call([BIN / tool, *arguments], cwd=ROOT)]
-sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
+if sys.argv[1:] != ["--set-up"]:
+    failed = [tool for tool, *arguments in CHECKS if subprocess.call([BIN / tool, *arguments], cwd=ROOT)]
+    sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
