@@ -59,7 +59,7 @@ class Questions(Struct, frozen=True):
 
 
 class Origin(Struct, frozen=True):
-    """The `file` that a case was read from, and the `world` that it is. `files` are by their names beside that world."""
+    """The `file` that a case was read from, and the `world` that it is. `files` are by their names beside it."""
 
     file: str
     world: Document
@@ -67,7 +67,10 @@ class Origin(Struct, frozen=True):
 
 
 class Case(Struct, frozen=True):
-    """`rule` and `action` are sentences. With no `frame`, the first frame is a clay still."""
+    """`rule` and `action` are sentences. With no `frame`, the first frame is a clay still.
+
+    Bodies that are `guessed` were placed from words alone, and do not match the frame.
+    """
 
     id: str
     theme: str
@@ -78,3 +81,4 @@ class Case(Struct, frozen=True):
     twins: tuple[Twin, Twin]
     frame: Path | None = None
     origin: Origin | None = None
+    guessed: bool = False

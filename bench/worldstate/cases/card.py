@@ -1,4 +1,4 @@
-"""A twin's card: the official Rule-only prompt. The words are ours, but for the markers that the official tool seeks."""
+"""A twin's card: the official Rule-only prompt. The words are ours, but for the official tool's markers."""
 
 from collections.abc import Mapping
 

@@ -4,8 +4,11 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from stateworld.bench.hub import dataset_folder
-from stateworld.bench.worldstate.case import Case
+from stateworld.bench.worldstate.case import Case, Origin
+from stateworld.bench.worldstate.cases.official.record import KEPT, RECORDS, originals_in
 from stateworld.bench.worldstate.cases.settling import Settled, settle_case
 from stateworld.core import FileError, StateworldError
 from stateworld.core.documents.document import read_document
@@ -16,7 +19,6 @@ STANDARD = "standard"
 SUITES = (STANDARD, "hard")
 FROZEN = "cases"
 """The folder in a run that has its own copy of its cases."""
-_RECORDS = ("case_A.json", "case_B.json")
 
 
 def load_cases(source: str, only: str | None = None) -> list[Case]:
@@ -70,7 +72,7 @@ def _name(path: Path) -> str:
 def _case_paths(source: str) -> list[Path]:
     path = Path(__file__).parents[1] / "suites" / source if source in SUITES else Path(source).expanduser()
     if path.is_file():
-        return [path.parent if path.name in _RECORDS else path]
+        return [path.parent if path.name in RECORDS else path]
     if not path.is_dir() and (path.suffix in (".toml", ".json") or len(path.parts) == 1):
         raise StateworldError(f"there is no suite, file or folder called {source}. {suggest(source, SUITES)}")
     folder = path if path.is_dir() else dataset_folder(source, ["data/cases/*"])
@@ -89,7 +91,7 @@ def _cases_in(folder: Path) -> Iterator[Path]:
 
 
 def _is_case(folder: Path) -> bool:
-    return any((folder / name).is_file() for name in (*WORLD_FILES, *_RECORDS))
+    return any((folder / name).is_file() for name in (*WORLD_FILES, *RECORDS))
 
 
 def _is_world(file: Path) -> bool:
@@ -102,9 +104,18 @@ def _read(path: Path) -> Settled | FileError:
     file = next((each for each in (path, *(path / name for name in WORLD_FILES)) if each.is_file()), None)
     try:
         if file is not None:
-            return settle_case(read_document(file), file.parent)
-        from stateworld.bench.worldstate.cases.official.importing import import_case  # It loads numpy, for props.
+            return _read_world(file)
+        from stateworld.bench.worldstate.cases.official.importing import import_case  # Props are slow to load.
 
         return import_case(path)
     except FileError as error:
         return error
+
+
+def _read_world(file: Path) -> Settled:
+    """An imported world has the official files that it came from in a folder beside it."""
+    document = read_document(file)
+    settled = settle_case(document, file.parent)
+    originals = originals_in(file.parent / KEPT) if file.name in WORLD_FILES else {}
+    origin = Origin(str(file), document, {**settled.game.world.files, **originals})
+    return replace(settled, case=replace(settled.case, origin=origin))

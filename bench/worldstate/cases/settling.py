@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from msgspec.structs import replace
 from stateworld.bench.worldstate.case import SIDES, UNCLEAR, Case, Ending, Origin, Questions, Side, Twin
 from stateworld.bench.worldstate.cases.card import write_card
 from stateworld.bench.worldstate.cases.table import TABLE, CaseTable, TwinTable, read_table
-from stateworld.core import Action, FileError, Outcome, State, StateworldError, Value
+from stateworld.core import Action, FileError, Outcome, State, StateworldError, Value, VisualScript
 from stateworld.core.documents.document import Document
 from stateworld.core.errors import quote, unknown
 from stateworld.core.notation import parse_script, resolve_action, spell_action
@@ -50,8 +51,8 @@ def settle_case(document: Document, folder: Path | None = None) -> Settled:
     id_ = table.id or game.info.id
     twins = _twin(game, table, id_, a, b), _twin(game, table, id_, b, a)
     origin = Origin(document.name, document, game.world.files)
-    theme, frame = game.info.genre, twins[0].script.before.frame
-    case = Case(id_, theme, table.family, table.rule, table.deed, _questions(table, twins), twins, frame, origin)
+    theme, questions, frame = game.info.genre, _questions(table, twins), game.view(a.state).scene.frame
+    case = Case(id_, theme, table.family, table.rule, table.deed, questions, twins, frame, origin, table.guessed)
     return Settled(case, game, table, (a, b))
 
 
@@ -70,11 +71,11 @@ def _play(game: WorldGame, table: CaseTable, side: Side, twin: TwinTable) -> Pla
         return Played(side, twin, tuple(earlier), state, action, game.settle(state, action, _LUCK))
 
 
-def flatten(nested: Mapping[str, object], prefix: str = "") -> dict[str, Value]:
+def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Tables within tables, by dotted paths. In TOML, that is what a dotted key without quotes makes."""
-    flat: dict[str, Value] = {}
+    flat: dict[str, Any] = {}
     for key, value in nested.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}  # type: ignore[dict-item]
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
     return flat
 
 
@@ -91,11 +92,16 @@ def _twin(game: WorldGame, table: CaseTable, id_: str, own: Played, other: Playe
         before=_named(table, before),
         after=_named(table, after),
         phrases=tuple(phrase for key, value in after.items() for phrase in fields[key].phrases.describe(value)),
-        # The twins may have taken different numbers of turns to get here, which no backend may know.
-        script=replace(write_script(game, own.state, own.outcome), turn=1),
+        script=_standing_alone(write_script(game, own.state, own.outcome)),
         card="",
     )
     return replace(twin, card=own.table.card or write_card(twin, table.rule, table.deed))
+
+
+def _standing_alone(script: VisualScript) -> VisualScript:
+    """Without its turn's number, which could tell the twins apart, or its pictures, for which there is `Case.frame`."""
+    moments = tuple(replace(moment, after=replace(moment.after, frame=None)) for moment in script.moments)
+    return VisualScript(1, replace(script.before, frame=None), moments, replace(script.after, frame=None))
 
 
 def _ending(game: WorldGame, table: CaseTable, played: Played) -> Ending:

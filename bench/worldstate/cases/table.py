@@ -2,11 +2,10 @@
 
 from typing import Annotated, Any
 
-from msgspec import Meta
+from msgspec import Meta, Struct
 
 from stateworld.core.documents.document import Document
 from stateworld.core.documents.shape import find_misfit
-from stateworld.core.world.format import Table
 
 TABLE = ("tool", "worldstate")
 
@@ -16,7 +15,7 @@ CaseId = Annotated[
 ]
 
 
-class TwinTable(Table, frozen=True):
+class TwinTable(Struct, frozen=True, forbid_unknown_fields=True):
     """`set` gives starting values, and `before` is actions that are settled, unseen, ahead of the tested one.
 
     The final value of the field that it `shows` is its ending. `card` takes the place of our own Rule-only prompt.
@@ -30,11 +29,12 @@ class TwinTable(Table, frozen=True):
     card: str = ""
 
 
-class CaseTable(Table, frozen=True):
+class CaseTable(Struct, frozen=True, forbid_unknown_fields=True):
     """`action` is in `--script` form, `deed` is the same as a sentence, and `question` asks whether it was done.
 
     `id` is for one that a world cannot have. `names` are what prompts and reports call fields, in their order there.
     `prompt_ok` are hidden values that the scene or the deed may mention, as the name of something in sight.
+    `guessed` says that the bodies were placed from words, and do not match the frame.
     """
 
     family: Words
@@ -49,6 +49,7 @@ class CaseTable(Table, frozen=True):
     outcome_question: Words | None = None
     answers: tuple[Words, ...] | None = None
     prompt_ok: tuple[str, ...] = ()
+    guessed: bool = False
     names: dict[str, str] = {}
 
 
