@@ -1,12 +1,19 @@
 """What every client of a web service needs: a key that is never shown, and care with the server's own words."""
 
+from __future__ import annotations
+
 import ipaddress
 import os
 import re
 from collections.abc import Iterable
+from functools import cache
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from stateworld.core.errors import StateworldError
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
 
 _LONGEST_QUOTE = 300
 
@@ -48,3 +55,11 @@ def is_loopback(url: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+@cache
+def tls_context() -> SSLContext:
+    """One for every client, since reading the certificates is slow."""
+    import httpx
+
+    return httpx.create_ssl_context()

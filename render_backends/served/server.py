@@ -6,7 +6,6 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from email.utils import mktime_tz, parsedate_tz
-from functools import cache
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -16,6 +15,7 @@ import msgspec
 
 from stateworld.core import BackendUnavailable, Progress, RenderError, Report, log
 from stateworld.core.errors import writing
+from stateworld.core.services import tls_context
 from stateworld.render_backends.served.address import Address, Credentials
 from stateworld.render_backends.served.options import ServerOptions
 
@@ -62,7 +62,9 @@ class Server:
         self.quote = self._credentials.quote
         try:
             # A proxy from the environment could not reach a server on this machine.
-            self._client = httpx.AsyncClient(timeout=options.patience, verify=_tls(), trust_env=not address.is_loopback)
+            self._client = httpx.AsyncClient(
+                timeout=options.patience, verify=tls_context(), trust_env=not address.is_loopback
+            )
         except (ImportError, ValueError, OSError, httpx.InvalidURL) as error:
             raise BackendUnavailable(
                 f"cannot prepare to reach {self.url} ({type(error).__name__}). "
@@ -180,11 +182,6 @@ class Server:
         """The deepest cause that has words: httpx's own are often empty."""
         cause = error.__cause__ or error.__context__
         return (cause and self._reason(cause)) or self.quote(error)
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
 
 
 def _complaint(reply: Reply) -> object:
