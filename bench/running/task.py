@@ -6,9 +6,10 @@ from typing import ClassVar, Generic, Literal, TypeVar, cast
 
 from msgspec import Struct
 
-from stateworld.core import Abilities, Clip, LanguageModel, Preview, Prompt, Prompted, RenderRequest, Report
+from stateworld.core import Abilities, Clip, LanguageModel, Preview, Prompt, RenderRequest, Report
 from stateworld.core.rendering.messages import DrawClip, DrawPreview, DrawStill
 from stateworld.core.rendering.pipeline import Pipeline
+from stateworld.core.rendering.protocols import Prompted
 from stateworld.core.runs.folder import inside
 
 R = TypeVar("R")

@@ -1,6 +1,7 @@
 import pytest
 
-from stateworld.core import FileError, Peopled
+from stateworld.core import FileError
+from stateworld.core.game import Peopled
 from support import world
 
 INN = """

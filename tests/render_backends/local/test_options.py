@@ -9,17 +9,9 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from stateworld.core import (
-    BackendUnavailable,
-    Event,
-    Loadable,
-    Moment,
-    Preview,
-    Prompted,
-    RenderRequest,
-    StateworldError,
-)
+from stateworld.core import BackendUnavailable, Event, Moment, Preview, RenderRequest, StateworldError
 from stateworld.core.errors import INSTALL_MODELS
+from stateworld.core.rendering.protocols import Loadable, Prompted
 from stateworld.render_backends import local
 from stateworld.render_backends.local import diagnosis
 from stateworld.render_backends.local.catalogue import MODELS

@@ -15,7 +15,6 @@ from stateworld.core import (
     Cancelled,
     EntityView,
     Prompt,
-    Prompted,
     RenderError,
     RenderRequest,
     SceneView,
@@ -24,6 +23,7 @@ from stateworld.core import (
     read_frames,
 )
 from stateworld.core.rendering.digests import digest
+from stateworld.core.rendering.protocols import Prompted
 from stateworld.render_backends import resident
 from support import STATEWORLD, stateworld, wait_for
 

@@ -3,7 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from stateworld.core import BackendUnavailable, Event, Moment, Prompted, check_renderer, read_frames
+from stateworld.core import BackendUnavailable, Event, Moment, check_renderer, read_frames
+from stateworld.core.rendering.protocols import Prompted
 from tests.render_backends.served.mock_server import h3_frames, h3_size
 from tests.render_backends.served.mock_services import H3, WAN
 from tests.render_backends.served.rig import ALL, BLUE, OWN, RED, SCRIPT, YELLOW, middle
