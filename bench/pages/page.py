@@ -10,20 +10,22 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
+import font_source_sans_pro
 import jinja2
 from markupsafe import Markup
 
 from stateworld.bench.pages.figures import number, p_value, percent, points, span
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_FONTS = {400: "SourceSansPro", 600: "SourceSansProSemibold"}
 
 
 def render_page(name: str, /, **values: object) -> str:
     """The page of the template `name`, such as "report.html". Values are text, unless they are Markup."""
-    style, script = _joined(name, ".css"), _joined(name, ".js")
+    style, script = _font_faces() + _joined(name, ".css"), _joined(name, ".js")
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
-        "img-src data:; media-src data: blob:; base-uri 'none'; form-action 'none'"
+        "font-src data:; img-src data:; media-src data: blob:; base-uri 'none'; form-action 'none'"
     )
     return render_part(name, page_style=Markup(style), page_script=Markup(script), page_policy=policy, **values)
 
@@ -49,6 +51,16 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters.update(number=number, p_value=p_value, percent=percent, points=points, span=span)
     return environment
+
+
+@cache
+def _font_faces() -> str:
+    """The window's typeface, so that a page looks the same wherever it is opened."""
+    faces = ""
+    for weight, name in _FONTS.items():
+        address = data_address(Path(font_source_sans_pro.font_files_otf[name]).read_bytes(), "font/otf")
+        faces += f'@font-face {{ font-family: "Source Sans Pro"; font-weight: {weight}; src: url({address}); }}\n'
+    return faces
 
 
 def _joined(name: str, suffix: str) -> str:

@@ -11,4 +11,6 @@ worldstate = LazyGroup(
     judge="stateworld.bench.worldstate.judging.command:judge",
     score="stateworld.bench.worldstate.scoring.command:score",
     compare="stateworld.bench.worldstate.scoring.command:compare",
+    rate="stateworld.bench.worldstate.scoring.command:rate",
+    agreement="stateworld.bench.worldstate.scoring.command:agreement",
 )

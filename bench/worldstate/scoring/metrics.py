@@ -26,7 +26,7 @@ _OF_GROUPS = (*_OF_CLIPS, "PAIRFOLLOW", "PAIRSTRICT", "GROUNDED")
 
 
 class Meta(Struct, frozen=True):
-    """What ran. Anything that the run does not record is None."""
+    """What ran. Anything that the run does not record is None, and so is `fps` for exact sampling."""
 
     run_id: str | None = None
     judge: str | None = None

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from stateworld.bench.worldstate.case import Case
 from stateworld.bench.worldstate.manifest import Manifest
+from stateworld.bench.worldstate.scoring.metrics import Metrics
 from stateworld.bench.worldstate.scoring.rows import Row
 
 _MOST_NAMED = 5
@@ -56,16 +57,28 @@ def gaps(rows: Sequence[Row], official: bool) -> Iterator[str]:
 
 
 def doubts(
-    manifest: Manifest | None, cases: Sequence[Case], rows: Sequence[Row], files: Iterable[str]
+    manifest: Manifest | None, cases: Sequence[Case], rows: Sequence[Row], clips: Iterable[str]
 ) -> Iterator[str]:
-    """`files` are the clips that have a verdict's file."""
-    if len(judges := judges_of(rows)) > 1:
-        shares = "; ".join(f"{count} by {judge}" for judge, count in judges.items())
-        yield f"The verdicts mix judges: {shares}. Judge the whole run with one."
+    """`clips` are all that have a verdict's file."""
+    yield from doubts_of_judges(rows)
     options = {case.id: (None, *case.questions.answers) for case in cases}
     if strange := [row.clip_id for row in rows if row.outcome_answer not in options[row.case_id]]:
         yield f"Some verdicts name an ending that their case lacks ({some(strange)}). Were they made with other cases?"
     scored = {row.clip_id for row in rows}
-    others = [clip.rpartition("-")[0] or clip for clip in files if clip not in scored]
+    others = [clip.rpartition("-")[0] or clip for clip in clips if clip not in scored]
     if unscored := sorted({*(manifest.cases if manifest else ()), *others} - set(options)):
         yield f"This is part of the run. Not scored: {counted(len(unscored), 'case')} ({some(unscored)})."
+
+
+def doubts_of_judges(rows: Iterable[Row]) -> Iterator[str]:
+    if len(judges := judges_of(rows)) > 1:
+        shares = "; ".join(f"{count} by {judge}" for judge, count in judges.items())
+        yield f"The verdicts mix judges: {shares}. Judge the whole run with one."
+
+
+def extent(metrics: Metrics) -> str:
+    summary, judged = metrics.summary, metrics.coverage.clips
+    counts = (
+        counted(summary[key], noun) for key, noun in (("clips", "clip"), ("cases", "case"), ("pairs_judged", "pair"))
+    )
+    return f"{', '.join(counts)}. The judge answered for {judged.count} of {counted(judged.total, 'clip')}."

@@ -1,12 +1,15 @@
 """A row of `metrics.json`: one clip's verdict, marked against its twin's ending."""
 
 from collections.abc import Iterable
+from string import Template
 from typing import Literal
 
 from msgspec import Struct
 
-from stateworld.bench.worldstate.case import UNCLEAR, Case, Side, Twin
+from stateworld.bench.worldstate.case import UNCLEAR, Case, Ending, Side, Twin
+from stateworld.bench.worldstate.judging.templates import Templates
 from stateworld.bench.worldstate.verdict import Answers, Verdict
+from stateworld.core import Value
 from stateworld.core.notation import spell_value
 
 YES, NO = "yes", "no"
@@ -33,9 +36,9 @@ class Row(Struct, frozen=True, kw_only=True):
     double_error: bool = False
     any_unanswered: bool = False
     outcome_unclear: bool = False
-    outcome_answer: str | None
-    outcome_expected: str
-    counter_answer: str | None
+    outcome_answer: str | None = None
+    outcome_expected: str = ""
+    counter_answer: str | None = None
     counter_question: str = ""
     action_answer: str | None = None
     evidence: str = ""
@@ -55,7 +58,7 @@ class Row(Struct, frozen=True, kw_only=True):
 Pair = tuple[Row, Row]
 
 
-def mark(case: Case, twin: Twin, verdict: Verdict | None) -> Row:
+def mark(case: Case, twin: Twin, verdict: Verdict | None, templates: Templates) -> Row:
     """A clip with no verdict, or with an unreadable one, has given no answers."""
     status: Status = "missing" if verdict is None else "judged" if verdict.readable else "unreadable"
     verdict = verdict or Verdict(twin.id, protocol="")
@@ -73,9 +76,7 @@ def mark(case: Case, twin: Twin, verdict: Verdict | None) -> Row:
         genre=case.theme,
         family=case.family,
         hidden_variable=", ".join(twin.hidden),
-        hidden_value=", ".join(
-            value if isinstance(value, str) else spell_value(value) for value in twin.hidden.values()
-        ),
+        hidden_value=", ".join(map(_plain, twin.hidden.values())),
         outcome_ok=ends_right,
         counter_ok=is_absent,
         strict_ok=ends_right and is_absent,
@@ -87,7 +88,7 @@ def mark(case: Case, twin: Twin, verdict: Verdict | None) -> Row:
         outcome_answer=outcome,
         outcome_expected=twin.ending.label,
         counter_answer=counter,
-        counter_question=f"At any moment, does this happen: {twin.forbidden.phrase}?",
+        counter_question=whether_seen(twin.forbidden, templates),
         action_answer=action,
         evidence=answers.evidence,
         judge=verdict.judge,
@@ -100,12 +101,22 @@ def mark(case: Case, twin: Twin, verdict: Verdict | None) -> Row:
     )
 
 
+def whether_seen(ending: Ending, templates: Templates) -> str:
+    """The counter question on an ending."""
+    wording = templates.counter_at_end if ending.phrase == ending.start else templates.counter
+    return Template(wording).safe_substitute(phrase=ending.phrase)
+
+
 def pairs_of(rows: Iterable[Row]) -> list[Pair]:
     """A's row and B's, for each case that has both."""
     sides: dict[str, dict[Side, Row]] = {}
     for row in rows:
         sides.setdefault(row.case_id, {})[row.side] = row
     return [(twins["A"], twins["B"]) for twins in sides.values() if len(twins) == 2]
+
+
+def _plain(value: Value) -> str:
+    return value if isinstance(value, str) else spell_value(value)
 
 
 def _option(answer: str | None, options: Iterable[str]) -> str | None:

@@ -1,33 +1,87 @@
 """Results as the terminal shows them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from stateworld.bench.pages.figures import percent, span
+from stateworld.bench.pages.figures import number, percent, span
+from stateworld.bench.worldstate.scoring.agreement import TOPICS, Accord, Agreement
+from stateworld.bench.worldstate.scoring.comparison import Comparison
+from stateworld.bench.worldstate.scoring.comparison_reports import COLUMNS, cells, headline
 from stateworld.bench.worldstate.scoring.measures import MEASURES
 from stateworld.bench.worldstate.scoring.metrics import Metrics
+from stateworld.bench.worldstate.scoring.remarks import counted
 from stateworld.core.console import say, say_json, warn
 
 _HEADLINES = ("STRICT", "ENDFOLLOW", "CNTABSENT", "PAIRSTRICT", "PAIRFOLLOW", "GROUNDED", "UNCLEAR")
 
 
 def tell_metrics(metrics: Metrics, as_json: bool) -> None:
-    for warning in metrics.warnings:
-        warn(warning)
-    if as_json:
-        say_json(metrics, indent=2)
+    if _told_as_json(metrics, as_json):
         return
     rates = [(MEASURES[key], metrics.rates[key]) for key in _HEADLINES if metrics.rates[key].total]
-    say_table(
-        ("", "Rate", "95% interval", "Count"),
+    _say_table(
+        ("Metric", "Rate", "95% interval", "Count"),
         [(m.title, percent(t.rate), span(t.interval), f"{t.count} of {t.total} {m.unit}") for m, t in rates],
     )
     say("\n".join(metrics.notes))
 
 
-def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def tell_comparison(comparison: Comparison, as_json: bool) -> None:
+    if _told_as_json(comparison, as_json):
+        return
+    for contrast in comparison.contrasts:
+        say(headline(contrast))
+        _say_table(COLUMNS, cells(contrast))
+    names: dict[str, list[str]] = {}
+    for condition in comparison.conditions:
+        for note in condition.notes:
+            names.setdefault(note, []).append(condition.name)
+    say("\n".join(f"{', '.join(conditions)}: {note}" for note, conditions in names.items()))
+
+
+def tell_agreement(agreement: Agreement, as_json: bool) -> None:
+    if _told_as_json(agreement, as_json):
+        return
+    if len(agreement.by_rater) > 1:
+        _say_accords(f"The judge and the majority of {len(agreement.by_rater)} raters", agreement.majority)
+    for rater, accords in agreement.by_rater.items():
+        _say_accords(f"The judge and {rater}", accords)
+    for between in agreement.between_raters:
+        _say_accords(" and ".join(between.raters), between.topics)
+    judge, people = agreement.strict["judge"], agreement.strict["majority"]
+    say(f"Strict is {percent(judge.rate)} by the judge and {percent(people.rate)} by people, on the same clips.")
+    if ties := sum(agreement.ties.values()):
+        say(f"Left out of the majority for want of one: {counted(ties, 'answer')}.")
+
+
+def _told_as_json(result: Metrics | Comparison | Agreement, as_json: bool) -> bool:
+    """Warnings go to standard error either way."""
+    for warning in result.warnings:
+        warn(warning)
+    if as_json:
+        say_json(result, indent=2)
+    return as_json
+
+
+def _say_accords(title: str, accords: Mapping[str, Accord]) -> None:
+    say(title)
+    rows = [
+        (
+            TOPICS[topic],
+            percent(agreed.rate),
+            span(agreed.interval),
+            f"{agreed.count} of {agreed.total}",
+            number(a.kappa, 2),
+        )
+        for topic, a in accords.items()
+        if (agreed := a.agreed).total
+    ]
+    _say_table(("Question", "Agreed", "95% interval", "Count", "Kappa"), rows)
+
+
+def _say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """The first column is flush left and the rest flush right. A blank line follows."""
     lines = [header, *rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for name, *cells in lines:
-        say("   ".join((name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]))))
+    for name, *rest in lines:
+        say("  ".join((name.ljust(widths[0]), *map(str.rjust, rest, widths[1:]))))
     say()

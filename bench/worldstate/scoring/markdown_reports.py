@@ -1,0 +1,119 @@
+"""`report.md` and `FAILURES.md`, in the official layout, with what we add around it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from stateworld.bench.pages.figures import NOTHING, number, percent, span
+from stateworld.bench.pages.markdown import bullets, document, escape, fenced, heading, table
+from stateworld.bench.worldstate.scoring.classes import CLIP_CLASSES, CONTRADICTIONS, PAIR_CLASSES, Classes
+from stateworld.bench.worldstate.scoring.exhibits import Exhibit, failure_kinds, hidden_state
+from stateworld.bench.worldstate.scoring.measures import MEASURES, Tally
+from stateworld.bench.worldstate.scoring.metrics import Metrics
+from stateworld.bench.worldstate.scoring.remarks import counted, extent
+from stateworld.core.notation import spell_value
+
+_MAIN = ("ENDFOLLOW", "CNTABSENT", "STRICT", "PAIRSTRICT", "UNCLEAR")
+_BEFORE_GAP = ("DirectionError", "LeakageOnly", "DoubleError", "TWINCONTRAST", "CopyPaste")
+_AFTER_GAP = ("AnyUnanswered", "PairCounter", "PAIRFOLLOW")
+_OF_GROUPS = ("STRICT", "ENDFOLLOW", "CNTABSENT", "PAIRSTRICT")
+_RATE_COLUMNS = ("Metric", "Rate", "95% interval", "Count", "Meaning")
+_EVIDENCE = 80
+_TICKS = {True: "✓", False: "✗"}
+
+
+def report_markdown(metrics: Metrics) -> str:
+    gap = ("BranchGap", number(metrics.summary.get("BranchGap")), NOTHING, NOTHING, "between STRICT on A and on B")
+    sides = {f"side {side}": rates for side, rates in metrics.by_side.items()}
+    failures = [
+        (row.clip_id, row.outcome_expected, row.outcome_answer or NOTHING, row.counter_answer or NOTHING, evidence)
+        for row in metrics.rows
+        if not row.strict_ok and (evidence := row.evidence[:_EVIDENCE] or NOTHING)
+    ]
+    clips = [
+        (
+            row.clip_id,
+            _TICKS[row.outcome_ok],
+            _TICKS[row.counter_ok],
+            _TICKS[row.strict_ok],
+            row.outcome_answer or NOTHING,
+        )
+        for row in metrics.rows
+    ]
+    return document(
+        heading(1, f"WorldState-Bench: {metrics.summary['meta'].run_id}"),
+        escape(extent(metrics)),
+        remarks_markdown(metrics.notes, metrics.warnings),
+        table(_RATE_COLUMNS, _rates(metrics, _MAIN)),
+        heading(2, "Diagnostics"),
+        table(_RATE_COLUMNS, [*_rates(metrics, _BEFORE_GAP), gap, *_rates(metrics, _AFTER_GAP)]),
+        heading(2, "By side and family"),
+        _groups(sides | metrics.by_family),
+        heading(2, "STRICT failures"),
+        table(("Clip", "Expected", "Judged", "Counter", "Evidence"), failures) if failures else "None.",
+        heading(2, "All clips"),
+        table(("Clip", "ENDFOLLOW", "CNTABSENT", "STRICT", "Judged ending"), clips),
+        heading(2, "Beyond the official metrics"),
+        table(_RATE_COLUMNS, _rates(metrics, ("GROUNDED", "PAIRGROUNDED"))),
+        _classes("Clips", CLIP_CLASSES, metrics.clip_classes),
+        _classes("Pairs", PAIR_CLASSES, metrics.pair_classes),
+        table(
+            ("The judge contradicts itself on a clip that", "Count", "Clips"),
+            [
+                (words, len(ids := metrics.contradictions[kind]), ", ".join(ids))
+                for kind, words in CONTRADICTIONS.items()
+            ],
+        ),
+        heading(2, "By theme"),
+        _groups(metrics.by_theme),
+    )
+
+
+def failures_markdown(metrics: Metrics, exhibits: Sequence[Exhibit]) -> str:
+    failures, meta = [exhibit for exhibit in exhibits if not exhibit.row.strict_ok], metrics.summary["meta"]
+    return document(
+        heading(1, f"STRICT failures: {meta.run_id}"),
+        escape(
+            f"Prompt mode: {meta.prompt_mode or NOTHING}. Failed: {len(failures)} of {counted(len(exhibits), 'clip')}."
+        ),
+        remarks_markdown(metrics.notes, metrics.warnings),
+        *map(_failure, failures),
+    )
+
+
+def remarks_markdown(notes: Iterable[str], warnings: Iterable[str]) -> str:
+    return bullets((*notes, *(f"Warning. {warning}" for warning in warnings)))
+
+
+def _rates(metrics: Metrics, keys: Iterable[str]) -> list[tuple[str, ...]]:
+    found = ((MEASURES[key], metrics.rates[key]) for key in keys)
+    return [(m.key, percent(t.rate), span(t.interval), f"{t.count} of {t.total} {m.unit}", m.meaning) for m, t in found]
+
+
+def _groups(groups: Mapping[str, Mapping[str, Tally]]) -> str:
+    rows = [
+        (name or NOTHING, rates["STRICT"].total, *(percent(rates[k].rate if k in rates else None) for k in _OF_GROUPS))
+        for name, rates in groups.items()
+    ]
+    return table(("Group", "Clips", *_OF_GROUPS), rows)
+
+
+def _classes(unit: str, classes: Classes, counts: Mapping[str, int]) -> str:
+    total = sum(counts.values())
+    rows = [(classes[name][0], count, percent(count / total if total else None)) for name, count in counts.items()]
+    return table((unit, "Count", "Share"), rows)
+
+
+def _failure(exhibit: Exhibit) -> str:
+    case, twin, row = exhibit.case, exhibit.twin, exhibit.row
+    other = next(each for each in case.twins if each.side != twin.side)
+    facts = (
+        f"Genre: {row.genre or NOTHING}; family: {row.family}",
+        f"Hidden state: {hidden_state(twin)} (its twin has {hidden_state(other)})",
+        f"Ending: judged {row.outcome_answer or NOTHING}; expected {row.outcome_expected}",
+        f"Counter: {row.counter_question} Judged {row.counter_answer or NOTHING}; expected no",
+        f"Evidence: {row.evidence or NOTHING}",
+        f"Gold end state: {', '.join(f'{name} = {spell_value(value)}' for name, value in twin.after.items())}",
+        f"Video: {row.video or NOTHING}",
+        f"Verdict: {NOTHING if row.status == 'missing' else f'verdicts/{row.clip_id}.json'}",
+    )
+    prompt = fenced(exhibit.prompt) if exhibit.prompt else "The run records no prompt for this clip."
+    return "\n\n".join((heading(2, f"{row.clip_id}: {', '.join(failure_kinds(row))}"), bullets(facts), prompt))

@@ -1,0 +1,110 @@
+"""Clips shrunk for embedding, so that a page with a whole run in it can still be mailed."""
+
+import io
+from collections.abc import Sequence
+from fractions import Fraction
+from pathlib import Path
+
+import av
+from msgspec import Struct
+from PIL import Image
+
+from stateworld.bench.pages.page import data_address
+from stateworld.bench.running.files import write_file
+from stateworld.bench.running.meter import Meter
+from stateworld.bench.running.receipts import WORK
+from stateworld.bench.worldstate.judging.footage import has_content, read_moments
+from stateworld.core import StateworldError
+from stateworld.core.rendering.digests import digest
+from stateworld.core.rendering.video import add_h264_stream
+from stateworld.core.runs.folder import inside
+
+_RATE = 15
+_TICK = Fraction(1, 1000)
+_QUALITIES = (27, 32, 37, 42, 47)
+"""x264's rate factors, from the best. The first that fits is used."""
+
+
+class Allowance(Struct, frozen=True):
+    """A clip's longer side in pixels, and its size in bytes."""
+
+    pixels: int
+    size: int
+
+
+FOR_REPORTS = Allowance(480, 90_000)
+FOR_RATERS = Allowance(640, 140_000)
+
+
+class SmallClip(Struct, frozen=True):
+    """Addresses of an MP4 and of its last frame. Neither keeps any of the original file's tags."""
+
+    video: str
+    still: str
+
+
+def small_clips(run: Path, clips: Sequence[str], allowance: Allowance, out: Path) -> dict[str, SmallClip]:
+    """Those that the run has and that can be read. `out` keeps them, so that each is shrunk only once."""
+    videos = {clip: video for clip in clips if has_content(video := video_file(run, clip))}
+    if not videos:
+        return {}
+    meter, made, failed = Meter("embed", len(videos), 0), {}, 0
+    for clip, video in videos.items():
+        meter.show(len(made), failed, clip)
+        try:
+            made[clip] = _small_clip(video, allowance, out)
+        except (StateworldError, OSError) as error:
+            failed += 1
+            meter.tell(f"{clip} is left out of the page: {error}")
+    meter.close(len(made), failed)
+    return made
+
+
+def video_file(run: Path, clip: str) -> Path:
+    """It may be a link, as it is in the official tool's runs."""
+    return run / "videos" / Path(f"{clip}.mp4").name
+
+
+def _small_clip(video: Path, allowance: Allowance, out: Path) -> SmallClip:
+    stem = f"{WORK}/embed/{digest((video, allowance))}"
+    movie, still = inside(out, f"{stem}.mp4"), inside(out, f"{stem}.jpg")
+    if not (movie.is_file() and still.is_file()):
+        frames, picture = _small_frames(video, allowance.pixels), io.BytesIO()
+        frames[-1][1].save(picture, "JPEG", quality=70, optimize=True)
+        write_file(out, f"{stem}.jpg", picture.getvalue())
+        write_file(out, f"{stem}.mp4", _fitted(frames, allowance.size))
+    return SmallClip(data_address(movie.read_bytes(), "video/mp4"), data_address(still.read_bytes(), "image/jpeg"))
+
+
+def _small_frames(video: Path, pixels: int) -> list[tuple[Fraction, Image.Image]]:
+    """With their times. The true first and last frames are always among them."""
+    frames: list[tuple[Fraction, Image.Image]] = []
+    for moment in read_moments(video):
+        if not frames or int(moment.start * _RATE) > int(frames[-1][0] * _RATE):
+            frames.append((moment.start, _shrunk(moment.frame, pixels)))
+    if moment.start > frames[-1][0]:
+        frames.append((moment.start, _shrunk(moment.frame, pixels)))
+    return frames
+
+
+def _shrunk(frame: av.VideoFrame, pixels: int) -> Image.Image:
+    scale = min(pixels / max(frame.width, frame.height), 1)
+    width, height = (max(round(side * scale / 2), 1) * 2 for side in (frame.width, frame.height))
+    small = frame.to_ndarray(width=width, height=height, format="rgb24", interpolation="AREA")
+    return Image.fromarray(small).rotate(round(frame.rotation / 90) * 90, expand=True)
+
+
+def _fitted(frames: Sequence[tuple[Fraction, Image.Image]], size: int) -> bytes:
+    for quality in _QUALITIES:
+        movie = io.BytesIO()
+        with av.open(movie, "w", "mp4") as container:
+            stream = add_h264_stream(container, frames[0][1].size, _RATE, {"preset": "veryfast", "crf": str(quality)})
+            stream.codec_context.time_base = _TICK
+            for index, (start, picture) in enumerate(frames):
+                frame = av.VideoFrame.from_image(picture)  # type: ignore[no-untyped-call]
+                frame.pts, frame.time_base = round(start / _TICK) + (index == len(frames) - 1), _TICK
+                container.mux(stream.encode(frame))
+            container.mux(stream.encode(None))
+        if movie.tell() <= size:
+            break
+    return movie.getvalue()
