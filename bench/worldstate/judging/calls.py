@@ -35,9 +35,10 @@ def read_record(run: Path, case: str) -> Record:
     return Record(answers)
 
 
-def share_record(source: Path, run: Path, case: str) -> None:
-    if answers := read_record(source, case).answers:
-        write_file(run, f"{_FOLDER}/{case}/shared.json", to_json(answers))
+def share_record(source: Path, run: Path, cases: Sequence[str]) -> None:
+    for case in cases:
+        if answers := read_record(source, case).answers:
+            write_file(run, f"{_FOLDER}/{case}/shared.json", to_json(answers))
 
 
 def judge_digest(settings: Settings) -> str:

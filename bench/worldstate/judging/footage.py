@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
@@ -66,8 +67,6 @@ def read_moments(path: Path) -> Iterator[Moment]:
 
 def save_as_mp4(source: Path, out: Path) -> None:
     """With no change to a pixel: the file is copied, or else its video stream, or else it is encoded without loss."""
-    import shutil
-
     import av
 
     with _opened(source) as container:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _WIDTH = 896
 _CELLS_ACROSS = 104
-_LEAST_CELL = 4
+_LEAST_CELL = 8
 """In pixels. A codec's noise averages out over a cell, and a change does not."""
 _NOISE_LEVELS = 24
 _LEAST_CHANGED_CELLS = 2

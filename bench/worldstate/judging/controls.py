@@ -1,0 +1,80 @@
+"""Controls: a finished run's clips, spoilt in a known way, to show what a judge gives credit for."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from msgspec.structs import replace
+
+from stateworld.bench.running.task import Desk, Needs, Task
+from stateworld.bench.worldstate.case import Case
+from stateworld.bench.worldstate.judging.footage import has_content, read_moments, write_clip
+from stateworld.bench.worldstate.judging.gathering import Gathering
+from stateworld.bench.worldstate.judging.stage import video_of
+from stateworld.bench.worldstate.manifest import Manifest, read_manifest
+from stateworld.core import StateworldError
+
+if TYPE_CHECKING:
+    from stateworld.core.rendering.video import Pixels
+
+Control = Literal["frozen", "swapped", "both"]
+
+_MEANINGS: dict[Control, str] = {
+    "frozen": "each clip is its first frame, held. A sound judge finds no change in it",
+    "swapped": "the twins' clips are exchanged. A sound judge finds the forbidden ending where the true run was right",
+    "both": "each clip is its twin's, then a cut, then its own. A sound judge finds the forbidden ending on the way",
+}
+
+
+class MakeControl(Task[str], frozen=True):
+    """`sources` are in the order in which they are shown."""
+
+    needs: ClassVar[Needs] = "clay"
+    control: Control
+    sources: tuple[Path, ...]
+
+    def perform(self, desk: Desk) -> str:
+        out = desk.out(video := f"videos/{self.name}.mp4")
+        if self.control == "swapped":
+            shutil.copyfile(self.sources[0], out)
+        elif self.control == "frozen":
+            # Without loss, its pictures are the very ones that the judge has seen, and the record answers for them.
+            write_clip(_held(self.sources[0]), out, is_exact=True)
+        else:
+            write_clip(_joined(self.sources), out, is_exact=False)
+        return video
+
+
+def control_run(source: Path, out: Path | None, cases: Sequence[Case], control: Control) -> Gathering:
+    """In `out`, or else beside the source."""
+    source, tasks = source.resolve(), []
+    for case in cases:
+        for twin, other in (case.twins, case.twins[::-1]):
+            shown = {"frozen": (twin,), "swapped": (other,), "both": (other, twin)}[control]
+            if all(map(has_content, videos := tuple(video_of(source, each.id) for each in shown))):
+                tasks.append(MakeControl(twin.id, control, videos))
+    if not tasks:
+        raise StateworldError(f"{source / 'videos'} has no clips to make the control from. Render the run first.")
+    true = read_manifest(source) or Manifest(model=source.name)
+    note = f"This is a control made from the run {source.name}, and measures only the judge: {_MEANINGS[control]}."
+    manifest = replace(true, model=f"{true.model} ({control} control)", source=str(source), notes=(note, *true.notes))
+    return Gathering(out or source.with_name(f"{source.name}-{control}"), manifest, tasks)
+
+
+def _held(clip: Path) -> Iterator[tuple[Fraction, Fraction, Pixels]]:
+    first = None
+    for moment in read_moments(clip):
+        first = moment.pixels() if first is None else first
+        yield moment.start, moment.end, first
+
+
+def _joined(clips: Sequence[Path]) -> Iterator[tuple[Fraction, Fraction, Pixels]]:
+    opening = Fraction(0)
+    for clip in clips:
+        for moment in read_moments(clip):
+            yield opening + moment.start, opening + moment.end, moment.pixels()
+        opening += moment.end

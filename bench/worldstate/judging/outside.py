@@ -1,0 +1,99 @@
+"""A folder of clips from any outside model. It is only ever read."""
+
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from stateworld.bench.running.task import Desk, Needs, Task
+from stateworld.bench.worldstate.case import Case
+from stateworld.bench.worldstate.judging.footage import SUFFIXES, has_content, save_as_mp4
+from stateworld.bench.worldstate.judging.gathering import Gathering
+from stateworld.bench.worldstate.manifest import Manifest
+from stateworld.core import StateworldError
+from stateworld.core.console import warn
+from stateworld.core.documents.document import read_document
+from stateworld.core.errors import suggest
+
+_PROBES = {"raw": "raw", "raw_state": "raw_state", "raw-state": "raw_state"}
+"""By the names of their folders."""
+_UNKNOWN_PROBE = "external"
+_MOST_WARNINGS = 10
+_NOTE = "The clips were made outside stateworld, which did not see what their model was told."
+
+
+class CopyClip(Task[str], frozen=True):
+    needs: ClassVar[Needs] = "clay"
+    source: Path
+
+    def perform(self, desk: Desk) -> str:
+        save_as_mp4(self.source, desk.out(video := f"videos/{self.name}.mp4"))
+        return video
+
+
+def outside_runs(clips: Path, out: Path, cases: Sequence[Case], known: Sequence[Case]) -> list[Gathering]:
+    """A run in `out`. Given both `raw/` and `raw_state/`, there are two: `out/raw` and `out/raw-state`.
+
+    A name draws a warning unless it is a clip of the `known` cases, of which `cases` are the ones wanted.
+    """
+    if not clips.is_dir():
+        raise StateworldError(f"--clips: there is no folder {clips}")
+    clips = clips.resolve()
+    if clips.is_relative_to(out.resolve()):
+        raise StateworldError(f"{out} holds the clips themselves, which are never changed. Choose another --out.")
+    folders = [clips / name for name in _PROBES if (clips / name).is_dir()] or [clips]
+    wanted, names = ([twin.id for case in some for twin in case.twins] for some in (cases, known))
+    runs = []
+    for folder in folders:
+        mode = _PROBES.get(folder.name, _UNKNOWN_PROBE)
+        root = folder if mode == _UNKNOWN_PROBE else folder.parent
+        found = find_clips(folder, names)
+        tasks = [CopyClip(clip, found[clip]) for clip in wanted if clip in found]
+        manifest = Manifest(model=root.name, mode=mode, source=str(folder), external=True, notes=(_NOTE,))
+        run = out if len(folders) == 1 else out / mode.replace("_", "-")
+        runs.append(Gathering(run, manifest, tasks, _prompts(root / "prompts", mode, wanted)))
+    if not any(run.tasks for run in runs):
+        raise StateworldError(
+            f"{clips} has no clips of these cases. Name them like {wanted[0]}.mp4, or give other cases with --cases."
+        )
+    return runs
+
+
+def find_clips(folder: Path, clips: Collection[str]) -> dict[str, Path]:
+    """The file of each clip that has one, whatever the case of its letters."""
+    by_folded = {_folded(clip): clip for clip in clips}
+    found: dict[str, Path] = {}
+    strays = []
+    try:
+        paths = sorted(folder.iterdir())
+    except OSError as error:
+        raise StateworldError(f"cannot read {folder}: {error.strerror}") from None
+    for path in paths:
+        if path.name.startswith(".") or path.suffix.lower() not in SUFFIXES:
+            continue
+        if (clip := by_folded.get(_folded(path.stem))) is None:
+            strays.append(path)
+        elif has_content(path) and found.setdefault(clip, path) != path:
+            raise StateworldError(f"{found[clip]} and {path.name} are both the clip {clip}. Keep only one there.")
+    for path in strays[:_MOST_WARNINGS]:
+        warn(f"{path} is named for no clip, and is left out. {suggest(path.stem, clips)}")
+    if len(strays) > _MOST_WARNINGS:
+        warn(f"{len(strays) - _MOST_WARNINGS} more files in {folder} are named for no clip")
+    return found
+
+
+def _prompts(folder: Path, mode: str, clips: Sequence[str]) -> Mapping[str, str]:
+    files = {_folded(path.name): path for path in folder.glob("*") if path.is_file()}
+    prompts = {}
+    for clip in clips:
+        if path := files.get(_folded(f"{clip}.{mode}.txt")) or files.get(_folded(f"{clip}.txt")):
+            try:
+                prompts[clip] = read_document(path).text
+            except StateworldError as error:
+                warn(f"a prompt is left out: {error}")
+    return prompts
+
+
+def _folded(name: str) -> str:
+    """macOS spells accents in file names its own way."""
+    return unicodedata.normalize("NFC", name).strip().casefold()

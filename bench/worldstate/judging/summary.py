@@ -1,0 +1,72 @@
+"""What the judge stage did, for the terminal and for `--json`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from stateworld.bench.worldstate.judging.protocol import JudgeProtocol
+from stateworld.bench.worldstate.judging.stage import Judged
+from stateworld.core.console import say, warn
+
+_MOST_NAMED = 6
+
+
+class Summary(Struct, frozen=True):
+    """`calls` are those behind all of the verdicts, and `reused_calls` those of them that the record answered."""
+
+    run: str
+    judge: str
+    protocol: str
+    sampling: str
+    frames: int
+    judged: int
+    from_before: int
+    calls: int
+    reused_calls: int
+    unreadable: tuple[str, ...]
+    unchanged: tuple[str, ...]
+    missing: tuple[str, ...]
+    failed: dict[str, str]
+
+
+def summarise(run: Path, protocol: JudgeProtocol, judged: Judged, lost: Mapping[str, str]) -> Summary:
+    """`lost` are the clips that failed before they reached the judge."""
+    verdicts = judged.verdicts.values()
+    return Summary(
+        run=str(run),
+        judge=next((verdict.judge for verdict in verdicts), ""),
+        protocol=protocol.name,
+        sampling=protocol.sampling,
+        frames=protocol.frames,
+        judged=len(verdicts),
+        from_before=judged.reused,
+        calls=sum(verdict.calls for verdict in verdicts),
+        reused_calls=sum(verdict.reused for verdict in verdicts),
+        unreadable=tuple(verdict.clip_id for verdict in verdicts if not verdict.readable),
+        unchanged=tuple(verdict.clip_id for verdict in verdicts if not verdict.changed),
+        missing=tuple(clip for clip in judged.missing if clip not in lost),
+        failed={**lost, **judged.failures},
+    )
+
+
+def tell(summary: Summary) -> None:
+    if summary.missing:
+        warn(f"missing or empty, and so with no verdict: {_named(summary.missing)}")
+    if summary.unreadable:
+        warn(
+            f"the judge's reply is not the JSON that it was asked for, and earns nothing: {_named(summary.unreadable)}"
+        )
+    if summary.unchanged:
+        say(f"The picture never changes in: {_named(summary.unchanged)}.")
+    if summary.judged:
+        how = f"{summary.protocol} protocol, {summary.sampling} sampling, up to {summary.frames} pictures"
+        say(f"Clips judged by {summary.judge}: {summary.judged} ({how}).")
+    if summary.reused_calls:
+        say(f"Calls answered from the record: {summary.reused_calls} of {summary.calls}.")
+    say(f"The verdicts are in {Path(summary.run) / 'verdicts'}. `stateworld bench worldstate score` adds them up.")
+
+
+def _named(clips: Sequence[str]) -> str:
+    more = f" and {len(clips) - _MOST_NAMED} more" if len(clips) > _MOST_NAMED else ""
+    return ", ".join(clips[:_MOST_NAMED]) + more
