@@ -11,9 +11,18 @@ from msgspec.structs import replace
 from stateworld.core import Event, RenderRequest, limits
 from stateworld.spatial.animation.blocking import block
 from stateworld.spatial.animation.timeline import Timeline, lay_out
-from stateworld.spatial.cameras import framing, navigation
-from stateworld.spatial.cameras.programs import AUTOMATIC, Navigation, Style, describe, natural_length, read_program
+from stateworld.spatial.cameras import framing, grammar, navigation
+from stateworld.spatial.cameras.programs import (
+    AUTOMATIC,
+    Navigation,
+    Scripted,
+    Style,
+    describe,
+    natural_length,
+    read_program,
+)
 from stateworld.spatial.cameras.shots import Action, film
+from stateworld.spatial.cameras.timing import frame_of, share_at
 from stateworld.spatial.cameras.words import events_of, in_turn, lead_of, name_of
 from stateworld.spatial.composition import IDLE_SECONDS, Instant
 from stateworld.spatial.figures import Cast
@@ -63,17 +72,43 @@ def shoot(request: RenderRequest, *, steady: bool = False) -> Shooting:
     natural = round(length[0] * fps / length[1]) if length else round(timeline.seconds * fps) + 1
     frames = request.frames or max(1, min(natural, limits.CLIP_SECONDS * fps))
     seconds = max(1, frames - 1) / fps
-    pace, loops = max(timeline.seconds / seconds, _SLOWEST_PACE), max(1, round(seconds / IDLE_SECONDS))
+    pace = max(timeline.seconds / seconds, _SLOWEST_PACE)
 
     def instant_at(time: float) -> Instant:
         # Rounding must not keep the last frame from being the closing one, on which the next clip opens.
-        return timeline.instant(math.inf if time >= seconds else time * pace, round(loops * time / seconds, 9) % 1)
+        return timeline.instant(math.inf if time >= seconds else time * pace, _idle(time, seconds))
 
     subjects = dict.fromkeys(name for passage in timeline.passages for name in passage.blocking.subjects)
     noises = tuple(replace(n, start=n.start / pace, seconds=n.seconds / pace) for n in timeline.noises())
     words = in_turn(passage.words for passage in timeline.passages)
     shooting = Shooting(frames, fps, instant_at, words, tuple(subjects), noises, tuple(_visits(timeline, pace)))
+    if isinstance(program, Scripted) and program.timing:
+        shooting = _retimed(shooting, timeline, program)
     return shooting if program == AUTOMATIC else _under_one_program(shooting, request, timeline)
+
+
+def _retimed(shooting: Shooting, timeline: Timeline, program: Scripted) -> Shooting:
+    """The action played by the program's marks. Idle life goes on, even while the action stands still."""
+    marks, rate = program.timing, max(1, grammar.frame_count(program.segments) - 1) / shooting.seconds
+    length = timeline.action_seconds
+
+    def instant_at(time: float) -> Instant:
+        share = share_at(marks, time * rate)
+        return timeline.instant(math.inf if share >= 1 else share * length, _idle(time, shooting.seconds))
+
+    def when(natural: float) -> float | None:
+        frame = frame_of(marks, natural / length if length else 0.0)
+        return None if frame is None else frame / rate
+
+    noises = [replace(noise, start=start) for noise in timeline.noises() if (start := when(noise.start)) is not None]
+    first, *later = _visits(timeline, 1.0)
+    visits = [replace(visit, start=start) for visit in later if (start := when(visit.start)) is not None]
+    return replace(shooting, instant_at=instant_at, noises=tuple(noises), visits=(first, *visits))
+
+
+def _idle(time: float, seconds: float) -> float:
+    """A clip holds a whole number of idle loops."""
+    return round(max(1, round(seconds / IDLE_SECONDS)) * time / seconds, 9) % 1
 
 
 def _visits(timeline: Timeline, pace: float) -> Iterator[Visit]:

@@ -58,6 +58,11 @@ class Timeline(Struct, frozen=True):
         """How long it takes at its natural pace."""
         return self.starts[-1]
 
+    @property
+    def action_seconds(self) -> float:
+        """The same, less the hold on its ending."""
+        return self.starts[-2]
+
     def instant(self, time: float, idle: float = 0.0) -> Instant:
         if not 0 < time < self.seconds:
             return replace(self.opening if time <= 0 else self.closing, idle=idle)

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from stateworld.core import StateworldError, limits
 from stateworld.core.errors import quote, unknown
-from stateworld.spatial.transforms import Array, rotation
+from stateworld.spatial.transforms import Array, Vector, rotation
 
 PRESET_FRAMES = 81
 FPS = 16
@@ -39,9 +39,10 @@ class _Kind(Struct, frozen=True):
 
 
 # The grammar's `pan` is a slide. Prompts use film's words, in which a pan is a turn. Its `ccw` is how the
-# picture turns, and the camera turns the other way.
+# picture turns, and the camera turns the other way. `turn` is our own: a yaw that keeps the horizon level.
 _KINDS = {
     "yaw": _Kind(1, True, ("right",), ("left",), ("pans right", "pans left")),
+    "turn": _Kind(1, True, ("right",), ("left",), ("pans right", "pans left")),
     "pitch": _Kind(0, True, ("up",), ("down",), ("tilts up", "tilts down")),
     "roll": _Kind(2, True, ("left", "ccw"), ("right", "cw"), ("rolls clockwise", "rolls counterclockwise")),
     "pan": _Kind(0, False, ("right",), ("left",), ("trucks right", "trucks left")),
@@ -74,11 +75,15 @@ def parse_script(text: str) -> tuple[Segment, ...]:
 
 
 def preset_script(name: str, frames: int = PRESET_FRAMES) -> str:
-    """The script of a preset: half of the frames out, rounded down, and the rest back."""
     known = {preset.lower(): script for preset, script in PRESETS.items()}
     if name.lower() not in known:
         raise StateworldError(unknown("camera preset", name, PRESETS))
-    out, _, back = known[name.lower()].partition(",")
+    return out_and_back(known[name.lower()], frames)
+
+
+def out_and_back(moves: str, frames: int) -> str:
+    """The script of `OUT,BACK`: half of the frames out, rounded down, and the rest back."""
+    out, _, back = moves.partition(",")
     return f"{out}@{frames // 2},{back}@{frames - frames // 2}" if back and frames > 1 else f"static@{frames}"
 
 
@@ -86,10 +91,11 @@ def frame_count(segments: Sequence[Segment]) -> int:
     return sum(segment.frames for segment in segments)
 
 
-def pose_at(segments: Sequence[Segment], frame: float) -> Array:
+def pose_at(segments: Sequence[Segment], frame: float, down: Vector = (0, 1, 0)) -> Array:
     """Camera to world in OpenCV's axes, from the identity. `frame` need not be whole, so a script fits any length.
 
-    Turns are about the camera's own axes, and slides are along those that it started with.
+    Turns are about the camera's own axes, and slides are along those that it started with. But `turn` is about `down`,
+    which is the way to the ground in those.
     """
     pose = np.eye(4)
     frame = round(frame, 9)
@@ -100,7 +106,9 @@ def pose_at(segments: Sequence[Segment], frame: float) -> Array:
         for move in segment.moves:
             kind = _KINDS[move.kind]
             step = np.eye(3)[kind.axis] * move.amount * share
-            if kind.turns:
+            if move.kind == "turn":
+                pose[:3, :3] = _about(down, move.amount * share) @ pose[:3, :3]
+            elif kind.turns:
                 pose[:3, :3] = pose[:3, :3] @ rotation(*step)[:3, :3]
             else:
                 pose[:3, 3] += step
@@ -113,6 +121,12 @@ def describe_script(segments: Sequence[Segment]) -> str:
     end = pose_at(segments, frame_count(segments))
     returns = any(segment.moves for segment in segments) and np.allclose(end, np.eye(4), atol=1e-6)
     return f"The camera {', then '.join(steps)}{', and ends on the view that it began with' * returns}."
+
+
+def _about(axis: Vector, degrees: float) -> Array:
+    """Rodrigues' formula."""
+    cross, angle = np.cross(np.eye(3), axis), math.radians(degrees)
+    return np.asarray(np.eye(3) + math.sin(angle) * cross + (1 - math.cos(angle)) * cross @ cross)
 
 
 def _describe_move(move: Move) -> str:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from stateworld.core import StateworldError
 from stateworld.core.errors import quote, unknown
 from stateworld.spatial.cameras import grammar, navigation
+from stateworld.spatial.cameras.timing import Mark, split_timing
 from stateworld.spatial.words import first_mentioned
 
 StyleName = Literal[
@@ -57,9 +58,10 @@ class Style(Struct, frozen=True):
 
 
 class Scripted(Struct, frozen=True):
-    """Exact moves, from wherever the camera is."""
+    """Exact moves, from wherever the camera is. Over a whole clip, `timing` says when the action plays."""
 
     segments: tuple[grammar.Segment, ...]
+    timing: tuple[Mark, ...] = ()
 
 
 class Navigation(Struct, frozen=True):
@@ -77,7 +79,11 @@ STATIC = Style("static")
 
 def read_program(text: str, frames: int | None = None, *, strict: bool = False) -> Program:
     """`frames` is the length for a preset. Unless `strict`, free words are read for the style that they mention."""
-    text = text.strip()
+    text, timing = split_timing(text.strip())
+    if timing:
+        if not isinstance(program := read_program(text, frames, strict=strict), Scripted):
+            raise StateworldError(f"`action` can follow a script or a preset, such as yaw_RL, but not {quote(text)}")
+        return Scripted(program.segments, timing)
     prefix, colon, rest = (part.strip() for part in text.partition(":"))
     name = re.sub(r"[\s-]+", "_", text.lower())
     moves = {move.lower(): move for move in navigation.MOVES}

@@ -45,8 +45,8 @@ def film(program: Program, action: Action) -> Shot:
     start, unit, seconds = action.start, action.stage.unit, action.seconds
     match program:
         case Scripted(segments):
-            last = grammar.frame_count(segments) - 1
-            return lambda time: _moved(start, grammar.pose_at(segments, last * time / seconds), unit)
+            last, down = grammar.frame_count(segments) - 1, vector(-(start.pose() @ OPENCV)[1, :3])
+            return lambda time: _moved(start, grammar.pose_at(segments, last * time / seconds, down), unit)
         case Navigation(move, third_person) if third_person and action.lead is not None:
             lead = action.cast_at(0)[action.lead]
             return lambda time: navigation.walk_behind(move, start, lead, unit, time / seconds)

@@ -31,7 +31,7 @@ def save_world(
     files = {
         FRAME: png_bytes(picture),
         OVERLAY: png_bytes(draw_overlay(picture, layout)),
-        BOXES: boxes_text(sightings, known, FRAME, BOXES).encode(),
+        BOXES: boxes_text(sightings, known, f"stateworld lift {FRAME} --boxes {BOXES} --out corrected").encode(),
         WORLD: world_text(layout, title, FRAME, setting).encode(),
     }
     save(folder, files)

@@ -20,18 +20,18 @@ def world_text(layout: Layout, title: str, frame: str, setting: str = "") -> str
     return "\n".join(_world_lines(layout, title, frame, setting)) + "\n"
 
 
-def boxes_text(sightings: Sequence[Sighting], known: Known, frame: str, name: str) -> str:
-    """A file of boxes called `name`, as `read_boxes` reads it."""
+def boxes_text(sightings: Sequence[Sighting], known: Known, advice: str) -> str:
+    """A file of boxes, as `read_boxes` reads it. `advice` says how to lift them again."""
     lines = [
         "# The boxes that the world was lifted from: left, top, right and bottom, in pixels.",
         "# Correct them, give a `height` in metres to anything that you can, and lift them again:",
-        f"#   stateworld lift {frame} --boxes {name} --out corrected",
+        f"#   {advice}",
         *([] if sightings else ["boxes = []"]),
     ]
     if camera := [f"{key} = {value!r}" for key, value in asdict(known).items() if value is not None]:
         lines += ["", "[camera]", *camera]
     for sighting in sightings:
-        lines += ["", "[[boxes]]", f"label = {_string(sighting.label)}", f"box = {_numbers(sighting.box)}"]
+        lines += ["", "[[boxes]]", f"label = {toml_string(sighting.label)}", f"box = {toml_numbers(sighting.box)}"]
         lines += [f"height = {sighting.height!r}"] if sighting.height else []
         lines += [f"score = {sighting.score:.3g}"] if sighting.score < 1 else []
     return "\n".join(lines) + "\n"
@@ -40,11 +40,11 @@ def boxes_text(sightings: Sequence[Sighting], known: Known, frame: str, name: st
 def _world_lines(layout: Layout, title: str, frame: str, setting: str) -> Iterator[str]:
     world_id = "-".join(re.findall(r"\w+", title.lower()))[:_LONGEST_ID] or "picture"
     yield "# Lifted from a picture. Every place and size is an estimate, so change whatever looks wrong."
-    yield f"format = {FORMAT}\nid = {_string(world_id)}\ntitle = {_string(title)}"
-    yield f"\n[look]\nframe = {_string(frame)}"
-    yield f'setting = {_string(setting)}  # Where this is, such as "a kitchen" or "a farmyard at dusk".'
+    yield f"format = {FORMAT}\nid = {toml_string(world_id)}\ntitle = {toml_string(title)}"
+    yield f"\n[look]\nframe = {toml_string(frame)}"
+    yield f'setting = {toml_string(setting)}  # Where this is, such as "a kitchen" or "a farmyard at dusk".'
     yield "\n# Where the picture was taken from. It looks along -z and down by `tilt`, and sees `fov` degrees across."
-    yield f"[look.viewpoint]\nat = {_numbers(layout.viewpoint.at)}"
+    yield f"[look.viewpoint]\nat = {toml_numbers(layout.viewpoint.at)}"
     yield from (f"{key} = {getattr(layout.viewpoint, key):g}" for key in ("facing", "tilt", "fov"))
     yield "\n# `at` is the centre of a thing's base, and `size` is its width, height and depth, in metres."
     for instance in layout.instances:
@@ -53,13 +53,13 @@ def _world_lines(layout: Layout, title: str, frame: str, setting: str) -> Iterat
 
 
 def _entity_lines(instance: Instance) -> Iterator[str]:
-    yield f"\n[entities.{instance.id if instance.id.isascii() else _string(instance.id)}]"
-    yield f"name = {_string(instance.label)}"
-    yield f"prop = {_string(instance.prop)}\ncolour = {_string(instance.colour)}"
-    yield f"at = {_numbers(instance.at)}" + (f"  # On {instance.on}." if instance.on else "")
-    yield f"size = {_numbers(instance.size)}\nfacing = {instance.facing}"
+    yield f"\n[entities.{instance.id if instance.id.isascii() else toml_string(instance.id)}]"
+    yield f"name = {toml_string(instance.label)}"
+    yield f"prop = {toml_string(instance.prop)}\ncolour = {toml_string(instance.colour)}"
+    yield f"at = {toml_numbers(instance.at)}" + (f"  # On {instance.on}." if instance.on else "")
+    yield f"size = {toml_numbers(instance.size)}\nfacing = {instance.facing}"
     if instance.held_by:
-        yield f"attached_to = {_string(instance.held_by)}"
+        yield f"attached_to = {toml_string(instance.held_by)}"
 
 
 def _action_lines(instances: Sequence[Instance]) -> Iterator[str]:
@@ -72,17 +72,17 @@ def _action_lines(instances: Sequence[Instance]) -> Iterator[str]:
         yield '[actions.wait]\nlabel = "Wait"'
         return
     yield '[actions.go]\nlabel = "Go to"'
-    yield f'params.to = {{ type = "entity", values = [{", ".join(map(_string, targets))}] }}'
+    yield f'params.to = {{ type = "entity", values = [{", ".join(map(toml_string, targets))}] }}'
     yield f'\n[[rules]]\nid = "go"\naction = "go"\ndo = "move({walker.id}, near(args.to))"'
     name = walker.label.replace("{", "{{").replace("}", "}}")
-    yield f"event.text = {_string(name[:1].upper() + name[1:] + ' goes to {args.to}.')}"
+    yield f"event.text = {toml_string(name[:1].upper() + name[1:] + ' goes to {args.to}.')}"
     yield f'event.beats = [{{ who = "{walker.id}", does = "walk", target = "args.to" }}]'
 
 
-def _string(text: str) -> str:
+def toml_string(text: str) -> str:
     """JSON's escapes are all TOML's too, and TOML needs one more."""
     return json.dumps(text.encode(errors="replace").decode(), ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
-def _numbers(values: Sequence[float]) -> str:
+def toml_numbers(values: Sequence[float]) -> str:
     return f"[{', '.join(f'{value:.8g}' for value in values)}]"

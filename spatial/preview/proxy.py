@@ -12,6 +12,7 @@ from stateworld.spatial.preview.frames import PreviewFrame, entity_ids, preview_
 from stateworld.spatial.preview.sidecars import (
     POSE_SUFFIXES,
     ArrayWriter,
+    Track,
     all_or_none,
     beside,
     unfinished,
@@ -81,7 +82,7 @@ class ClayProxy:
                 writing = writer.submit(write, frame)
             writing.result()
         if self._sidecars:
-            write_poses(request, poses, intrinsics, shooting.words)
+            write_poses(out, Track(request.script.camera, shooting.words, request.size, request.fps, poses, intrinsics))
         if self._passes:
             write_json(beside(out, ".ids.json"), ids)
         rows = tuple(tuple(map(tuple, pose.tolist())) for pose in poses)

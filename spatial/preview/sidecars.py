@@ -9,14 +9,22 @@ from typing import Any, Self
 
 import msgspec
 import numpy as np
+from msgspec import Struct
 from numpy.typing import DTypeLike, NDArray
 
-from stateworld.core import RenderRequest
+from stateworld.core.rendering.abilities import Size
+from stateworld.spatial.cameras.grammar import Move
+from stateworld.spatial.cameras.programs import STATIC, Program, Scripted, read_program
 from stateworld.spatial.transforms import Array
 
 POSE_SUFFIXES = (".target_c2w.npy", ".camera_trajectory.json", ".camera.json")
 
 _CONVENTION = "opencv_c2w"
+_CONTROLS = {
+    "yaw": ("rotation", 60.0, "canonical_60deg"),
+    "pan": ("translation", 0.5, "canonical_pan"),
+    "static": ("static", 0.0, "canonical_static"),
+}
 
 
 def beside(clip: Path, suffix: str) -> Path:
@@ -41,27 +49,62 @@ def all_or_none(files: Sequence[Path]) -> Iterator[None]:
                 unfinished(file).unlink()
 
 
-def write_poses(request: RenderRequest, poses: Sequence[Array], intrinsics: Sequence[Array], words: str) -> None:
-    """The poses as an array and as JSON, and a description of the camera."""
-    array, trajectory, summary = (beside(request.out, suffix) for suffix in POSE_SUFFIXES)
-    c2w = np.array(poses, np.float32)
+class Track(Struct, frozen=True):
+    """The camera of each frame of a clip. `program` is its camera program, and `words` say what that does."""
+
+    program: str
+    words: str
+    size: Size
+    fps: float
+    poses: Sequence[Array]
+    intrinsics: Sequence[Array]
+
+
+def write_poses(clip: Path, track: Track) -> None:
+    """The poses as an array and as JSON, and a description of the camera. Call it inside `all_or_none`."""
+    array, trajectory, summary = (beside(clip, suffix) for suffix in POSE_SUFFIXES)
+    c2w = np.array(track.poses, np.float32)
     with unfinished(array).open("wb") as file:
         np.save(file, c2w)
-    shared = {"camera_type": request.script.camera or "auto", "fps": request.fps}
-    track = {"frame_count": len(c2w), "c2w": c2w.tolist(), "intrinsics": np.array(intrinsics).tolist()}
+    control = _control(read_program(track.program))
+    shared = {"camera_type": control.get("control_direction", track.program or "auto"), "fps": track.fps}
+    frames = {"frame_count": len(c2w), "c2w": c2w.tolist(), "intrinsics": np.array(track.intrinsics).tolist()}
     origin = {"coordinate_convention": _CONVENTION, "source": "stateworld", "conversion_mode": "relative_to_first"}
-    write_json(trajectory, shared | origin | track)
+    write_json(trajectory, shared | origin | frames)
     description = {
-        "camera_words": words,
+        "camera_words": track.words,
         "target_pose_path": str(array.absolute()),
         "camera_trajectory_path": str(trajectory.absolute()),
         "target_coordinate_convention": _CONVENTION,
         "num_frames": len(c2w),
-        "image_size": request.size,
-        "fov": round(2 * math.degrees(math.atan(request.size[0] / 2 / intrinsics[0][0, 0])), 6),
+        "image_size": track.size,
+        "fov": round(2 * math.degrees(math.atan(track.size[0] / 2 / track.intrinsics[0][0, 0])), 6),
         "trajectory_sampling_rule": "one pose for each frame",
     }
-    write_json(summary, shared | description)
+    write_json(summary, shared | description | control)
+
+
+def _control(program: Program) -> dict[str, object]:
+    """What WRBench's strict gate asks of its five cameras. A turn or a slide of another size gets another profile."""
+    moves = [segment.moves for segment in program.segments] if isinstance(program, Scripted) else None
+    match moves:
+        case [(Move("yaw" | "pan" as kind, out),), (Move(same, back),)] if (same, back) == (kind, -out) and out:
+            direction, amount = f"{kind}_{'LR' if out < 0 else 'RL'}", abs(out)
+        case [()]:
+            direction, kind, amount = "static", "static", 0.0
+        case _ if program == STATIC:
+            direction, kind, amount = "static", "static", 0.0
+        case _:
+            return {}
+    family, usual, profile = _CONTROLS[kind]
+    return {
+        "target_role": "benchmark_intended_control",
+        "evidence_level": "benchmark_intent",
+        "control_direction": direction,
+        "control_family": family,
+        "control_profile": profile if amount == usual else f"{kind}_{amount:g}",
+        "yaw_peak_deg": amount if kind == "yaw" else 0.0,
+    }
 
 
 def write_json(path: Path, data: object) -> None:
