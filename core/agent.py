@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stateworld.core.errors import Refusal
-from stateworld.core.game import Action, GameRuntime, Offer, Parameter, is_offer_of
+from stateworld.core.game import Action, GameRuntime, Offer, Parameter, is_offer_of, offer_of
 from stateworld.core.language_model import LanguageModel
 from stateworld.core.state import State, Value
 from stateworld.core.view import View
@@ -50,7 +50,7 @@ def take_turn(agent: Agent, situation: Situation, act: Callable[[Action], T]) ->
         try:
             return act(action)
         except Refusal as refusal:
-            offer = next((offer for offer in situation.offers if is_offer_of(offer, action)), None)
+            offer = offer_of(action, situation.offers)
             refused = (*situation.refused, action)
             if refusal.code == "fault" or offer is None:
                 raise

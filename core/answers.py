@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from stateworld.core.answer_schemas import Schema, bend, in_words, nearest, schema_of_fields, schema_of_struct
 from stateworld.core.errors import StateworldError, describe, quote
 from stateworld.core.game import Parameter
-from stateworld.core.language.domain import Domain, Mistake
+from stateworld.core.language.domain import Mistake, domain_of
 from stateworld.core.language_model import REPLY_BYTES, LanguageModel, Message, ModelError
 from stateworld.core.loose_json import objects_in
 from stateworld.core.state import Value
@@ -178,7 +178,7 @@ def _ask(
 def _value_of(field: Parameter, data: Mapping[str, Any]) -> Value:
     if field.name not in data:
         raise Mistake("it is missing")
-    return Domain(field.type, field.min, field.max, field.values or None).fit(data[field.name], clamp=True)
+    return domain_of(field).fit(data[field.name], clamp=True)
 
 
 def _adding(messages: Sequence[Message], words: str) -> list[Message]:

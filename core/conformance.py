@@ -18,7 +18,7 @@ from stateworld.core.errors import Refusal, StateworldError, describe
 from stateworld.core.game import Action, Beat, Event, GameRuntime, Observation, Outcome
 from stateworld.core.notation import spell_action
 from stateworld.core.rendering.abilities import Abilities, Size
-from stateworld.core.rendering.fitting import check_abilities, fit
+from stateworld.core.rendering.fitting import abilities_of, fit
 from stateworld.core.rendering.protocols import (
     Cancelled,
     Clip,
@@ -71,7 +71,7 @@ def check_renderer(renderer: Renderer, *, size: Size = (128, 96)) -> None:
     Each request is fitted to the backend's abilities, and one holds every kind of picture that it claims to take.
     """
     with _blaming("in its abilities"):
-        abilities = check_abilities(getattr(renderer, "abilities", Abilities()))
+        abilities = abilities_of(renderer)
     with tempfile.TemporaryDirectory(prefix="stateworld é ") as name:
         folder = Path(name)
         picture = save_picture(_gradient(size), folder / "picture.png")

@@ -72,6 +72,10 @@ def is_offer_of(offer: Offer, action: Action) -> bool:
     return offer.action.id == action.id and all(action.args.get(k, v) == v for k, v in offer.action.args.items())
 
 
+def offer_of(action: Action, offers: Sequence[Offer]) -> Offer | None:
+    return next((offer for offer in offers if is_offer_of(offer, action)), None)
+
+
 class Beat(Struct, frozen=True, omit_defaults=True):
     """Who does what to whom. `who` and `target` are entities' ids, and `does` is any verb."""
 

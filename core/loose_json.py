@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
+from stateworld.core.text import encodable
+
 _MOST_STARTS = 8
 _MOST_TOKENS = 20_000
 _DEEPEST = 32
@@ -74,4 +76,4 @@ def unescaped(text: str) -> str:
         return escape if len(escape) == 6 or escape[1:] in tuple('"\\/bfnrt') else escape[1:]
 
     decoded: str = json.loads(f'"{_ESCAPE.sub(as_json, text)}"', strict=False)
-    return decoded.encode(errors="replace").decode()
+    return encodable(decoded)

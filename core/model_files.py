@@ -3,13 +3,17 @@
 import re
 import struct
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterable
+from pathlib import Path
 from urllib.parse import unquote
 
 import msgspec
 
 from stateworld.core import limits
-from stateworld.core.errors import StateworldError, quote
+from stateworld.core.errors import StateworldError
+from stateworld.core.files import file_within, plain_file_size
+
+__all__ = ["SUFFIXES", "companions", "file_within", "obj_text"]
 
 SUFFIXES = (".glb", ".gltf", ".obj")
 
@@ -29,36 +33,19 @@ class _Gltf(msgspec.Struct, rename="camel"):
     extensions_required: list[str] = []
 
 
-def file_within(folder: Path, name: str) -> Path:
-    """An existing file in a folder, with links followed. Neither `..` nor a link can lead out of it."""
-    relative = relative_path(name)
-    try:
-        file = (folder / relative).resolve()
-        if not file.is_relative_to(folder.resolve()) or relative.is_absolute() or ".." in relative.parts:
-            raise StateworldError(f"{quote(name)} is outside the folder {folder}")
-        if not file.is_file():
-            raise StateworldError(f"there is no file {quote(name)} in {folder}")
-    except (OSError, ValueError, RuntimeError):
-        raise StateworldError(f"{quote(name)} is not a usable file name") from None
-    return file
-
-
-def relative_path(name: str) -> PurePosixPath:
-    return PurePosixPath(name.replace("\\", "/"))
-
-
 def companions(model: Path) -> dict[str, str]:
     """The buffers, materials and textures that a model names, each with its path in or under the model's folder."""
     if model.suffix.lower() not in SUFFIXES:
         raise StateworldError(f"{model.name} is not a model that can be read. Export it as {', '.join(SUFFIXES)}.")
     if model.suffix.lower() == ".obj":
         found = {name: name for name in _values_of("mtllib", model)}
-        for library in list(found):
-            found |= {name: name for name in _values_of("map_Kd", file_within(model.parent, library))}
+        libraries = dict.fromkeys(file_within(model.parent, name) for name in found)
+        _check_size(model, libraries)
+        for library in libraries:
+            found |= {name: name for name in _values_of("map_Kd", library)}
     else:
         found = {uri: unquote(uri) for uri in _gltf_links(model)}
-    files = {model, *(file_within(model.parent, name) for name in found.values())}
-    _check_size(model, sum(file.stat().st_size for file in files))
+    _check_size(model, [file_within(model.parent, name) for name in found.values()])
     return found
 
 
@@ -73,15 +60,15 @@ def obj_text(file: Path) -> str:
 
 def _read(file: Path) -> bytes:
     try:
-        _check_size(file, file.stat().st_size)
+        _check_size(file)
         return file.read_bytes().removeprefix(BOM_UTF8)
     except OSError as error:
         raise StateworldError(f"{file.name} cannot be read: {error.strerror}") from None
 
 
-def _check_size(file: Path, size: int) -> None:
-    if size > limits.MODEL_BYTES:
-        raise StateworldError(f"{file.name} is larger than the limit of {limits.MODEL_BYTES // 2**20} MB for a model")
+def _check_size(model: Path, others: Iterable[Path] = ()) -> None:
+    if sum(map(plain_file_size, {model, *others})) > limits.MODEL_BYTES:
+        raise StateworldError(f"{model.name} is larger than the limit of {limits.MODEL_BYTES // 2**20} MB for a model")
 
 
 def _values_of(keyword: str, file: Path) -> list[str]:

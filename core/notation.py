@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from stateworld.core.errors import StateworldError, quote
 from stateworld.core.game import Action, Offer, ValueType
 from stateworld.core.state import Value
+from stateworld.core.text import composed
 
 _TOKEN = re.compile(
     r"""\s*("(?:[^"\\]|\\.)*"|'[^']*'|[()\[\],=]|[^()\[\],="'\s](?:[^()\[\],=\n]*[^()\[\],=\s])?)""", re.S
@@ -25,7 +26,7 @@ Typed = str | tuple[str, ...]
 
 def parse_script(text: str) -> list[tuple[str, dict[str, Typed]]]:
     """Each action's id, with its arguments as they were typed. Commas or line ends separate actions."""
-    reader = _Reader(text)
+    reader = _Reader(composed(text))
     actions = []
     while not reader.at_end:
         if reader.accept(","):

@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING
 
 from stateworld.core import limits
 from stateworld.core.errors import StateworldError
+from stateworld.core.files import plain_file_size
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 # Pillow knows formats, such as EPS, that it opens by running another program.
 _FORMATS = ("PNG", "JPEG", "WEBP", "AVIF", "TIFF", "BMP", "GIF")
+_ORIENTATION = 0x0112
+_SIDEWAYS = (5, 6, 7, 8)
 
 
 def read_picture(path: Path) -> Image:
@@ -24,8 +27,8 @@ def read_picture(path: Path) -> Image:
     import numpy as np
     from PIL import Image, ImageOps
 
-    with opened_picture(path) as opened:
-        picture = ImageOps.exif_transpose(opened)
+    with opened_picture(path) as picture:
+        ImageOps.exif_transpose(picture, in_place=True)
         if picture.mode.startswith(("I", "F")):  # Pillow's own conversion clips these, where it should scale.
             white = 1 if picture.mode == "F" else 65535
             levels = np.nan_to_num(np.asarray(picture, np.float32)) * (255 / white)
@@ -35,6 +38,13 @@ def read_picture(path: Path) -> Image:
             return colours
         opacity = picture.convert("RGBA").getchannel("A")
         return Image.composite(colours, Image.new("RGB", picture.size, "white"), opacity)
+
+
+def picture_size(path: Path) -> tuple[int, int]:
+    """The width and height that `read_picture` would give, from the file's header alone."""
+    with opened_picture(path) as picture:
+        is_sideways = "exif" in picture.info and picture.getexif().get(_ORIENTATION) in _SIDEWAYS
+        return (picture.height, picture.width) if is_sideways else picture.size
 
 
 def png_bytes(picture: Image) -> bytes:
@@ -53,6 +63,8 @@ def opened_picture(path: Path) -> Iterator[Image]:
     Image.init()
     formats = [name for name in _FORMATS if name in Image.OPEN]
     try:
+        if plain_file_size(path) > limits.PICTURE_BYTES:
+            raise StateworldError(f"{path} is larger than the limit of {limits.PICTURE_BYTES >> 20} MB for a picture")
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=formats) as picture:
             if picture.width * picture.height > limits.PICTURE_PIXELS:
                 raise too_large

@@ -1,8 +1,11 @@
 """The ways that rules change a scene. Each takes a scene and returns another."""
 
+from collections.abc import Mapping
+
 from msgspec.structs import replace
 
 from stateworld.core import geometry
+from stateworld.core.errors import quote
 from stateworld.core.geometry import Spot
 from stateworld.core.state import Body, Camera, Scene
 
@@ -79,6 +82,23 @@ def carried_by(scene: Scene, holder: str) -> list[str]:
     for name in carried:
         carried += loads.pop(name, [])
     return carried
+
+
+def attachment_fault(holders: Mapping[str, str | None]) -> str | None:
+    """What is wrong with who carries whom, given each entity's holder."""
+    grounded: set[str] = set()
+    for start in holders:
+        chain: set[str] = set()
+        name = start
+        while name not in grounded and (holder := holders[name]) is not None:
+            chain.add(name)
+            if holder not in holders:
+                return f"{quote(name)} is attached to {quote(holder)}, which is not in the scene"
+            if holder in chain:
+                return f"{quote(name)} is attached to {quote(holder)}, and so in a ring to itself"
+            name = holder
+        grounded |= chain
+    return None
 
 
 def _put(scene: Scene, entity: str, body: Body) -> Scene:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from stateworld.core.errors import StateworldError
+from stateworld.core.text import one_line
 
 if TYPE_CHECKING:
     from ssl import SSLContext
@@ -44,8 +45,7 @@ def without_secrets(text: str, secrets: Iterable[str]) -> str:
 
 def quote_server(words: object, secrets: Iterable[str]) -> str:
     """A server's words, fit for a message: one short line, with no secret and nothing that a terminal obeys."""
-    text = without_secrets(str(words), secrets)[: 4 * _LONGEST_QUOTE]
-    text = " ".join("".join(c if c.isprintable() else " " for c in text).split())
+    text = one_line(without_secrets(str(words), secrets)[: 4 * _LONGEST_QUOTE])
     return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
 
 

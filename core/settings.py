@@ -131,7 +131,7 @@ def _read(key: str, written: Any, origin: str) -> object:
     if key in ("model", "observer") and written == NONE:
         return None
     if key in _FOLDERS:
-        return Path(written).expanduser()
+        return Path(os.path.expanduser(written))  # noqa: PTH111 - Path.expanduser raises for a ~name that is nobody.
     return _read_size(written, origin) if key == "size" else written
 
 

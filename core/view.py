@@ -78,11 +78,12 @@ class SceneView(Struct, frozen=True):
 
 
 class Goal(Struct, frozen=True):
-    """Something that the player has been asked to do."""
+    """Something that the player has been asked to do. One that `is_note` is only there to be read, and has no tick."""
 
     id: str
     text: str
     done: bool = False
+    is_note: bool = False
 
 
 class Ending(Struct, frozen=True):

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from stateworld.core.chance import Dice
 from stateworld.core.game import Action, Offer
-from stateworld.core.language.domain import Domain
+from stateworld.core.language.domain import Domain, domain_of
 from stateworld.core.state import Value
 
 T = TypeVar("T")
@@ -35,7 +35,7 @@ def actions_of(offer: Offer) -> tuple[Iterator[Action], bool]:
     asks = (*offer.asks, *offer.model_asks)
     if not asks:
         return iter((offer.action,)), True
-    tried = [values_to_try(Domain(ask.type, ask.min, ask.max, ask.values or None)) for ask in asks]
+    tried = [values_to_try(domain_of(ask)) for ask in asks]
     names = [ask.name for ask in asks]
     actions = (
         Action(offer.action.id, {**offer.action.args, **dict(zip(names, values, strict=True))})

@@ -16,6 +16,7 @@ class EndingReport(Struct, frozen=True, omit_defaults=True):
 
     `seed` is there when the line needs luck, and None if no seed that was tried has it. A `sampled` line was found by
     random play, so a shorter one may exist. One that `needs_observer` passes a state that only an observation makes.
+    One that `needs_model` has an action with a `voice`, and is given only if no line without one was found.
     """
 
     reachable: bool | None
@@ -23,6 +24,7 @@ class EndingReport(Struct, frozen=True, omit_defaults=True):
     seed: int | UnsetType | None = UNSET
     sampled: bool = False
     needs_observer: bool = False
+    needs_model: bool = False
 
 
 class Findings(Struct, frozen=True):

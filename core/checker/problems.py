@@ -76,7 +76,7 @@ def _refusals(search: Search) -> Iterator[Problem]:
 
 def _leaks(search: Search) -> Iterator[Problem]:
     for path, key in search.leaks.masked:
-        what = "a pose" if "pose" in path else "a goal" if path[0] == "goals" else "a text"
+        what = "a pose" if "pose" in path else {"goals": "a goal", "notes": "a note"}.get(str(path[0]), "a text")
         message = f"the hidden field {key} would leak through {what} ({spell_path(path)}), so play masks it there"
         yield _at(search.world, "error", path, message)
     for field, key in search.leaks.reveals:

@@ -46,11 +46,13 @@ class Node(Struct, gc=False):
 class Search:
     """Explores on construction. `exhaustive` says that nothing was left out, by budget or by sampling arguments.
 
-    `refusals` holds, for each broken invariant or fault, the first way to it.
+    `refusals` holds, for each broken invariant or fault, the first way to it. Without `voices`, it plays as one
+    who has no model must.
     """
 
-    def __init__(self, world: World, budget: int) -> None:
+    def __init__(self, world: World, budget: int, *, voices: bool = True) -> None:
         self.world = world
+        self._voices = voices
         self.nodes: list[Node] = []
         self.endings: dict[str, Node] = {}
         self.fired: set[str] = set()
@@ -113,7 +115,7 @@ class Search:
         except Refusal as fault:
             self._note(fault, here)
             return
-        for offer in offers:
+        for offer in (offer for offer in offers if self._voices or not offer.voice):
             actions, is_all = actions_of(offer)
             if not is_all:
                 self.sampled.add(f"the arguments of {offer.action.id}")

@@ -13,6 +13,7 @@ from stateworld.core import limits
 from stateworld.core.documents.lines import KeyPath, index_lines, spell_path
 from stateworld.core.documents.shape import find_misfit
 from stateworld.core.errors import FileError, quote
+from stateworld.core.files import plain_file_size
 
 T = TypeVar("T")
 
@@ -24,13 +25,15 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _DEEPEST_TABLE = 32
-# tomllib takes quadratic time and memory over one very long dotted key.
-_ENDLESS_KEY = re.compile(r"""^[ \t\[]*+(?:(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+){200}""", re.M)
+_MOST_DOTS_IN_A_KEY = 200
+_DOTTED_PART = r"""(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^|[{{,])[ \t\[]*+(?:{_DOTTED_PART}){{2,{_MOST_DOTS_IN_A_KEY}}}+", re.M)
 _PASTING_HINTS = {
     r"[\u2018\u2019\u201c\u201d]": "Curly quotes do not count as quotes.",
     r"[\u00a0\u2007\u200b\u202f\u3000]": "The line holds a no-break or other special space: retype its spaces.",
     r"^\s*```": "Remove the ``` lines round the text.",
     r"^\s*(//|/\*)": "JSON has no comments, and TOML's begin with #.",
+    r'"[A-Za-z]:\\': "Write a Windows path with / in place of each backslash.",
 }
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -75,8 +78,7 @@ class Document(msgspec.Struct, frozen=True):
             raise self.error(*find_misfit(data, struct) or ((), str(error))) from None
 
     def _parse_toml(self) -> Any:
-        if _ENDLESS_KEY.search(self.text):
-            raise RecursionError
+        self._check_keys()
         try:
             return tomllib.loads(self.text)
         except tomllib.TOMLDecodeError as error:
@@ -84,6 +86,16 @@ class Document(msgspec.Struct, frozen=True):
             line = int(position[1]) if position else self.text.rstrip("\n").count("\n") + 1
             problem = str(error)[: position.start()] if position else str(error)
             raise self._syntax_error(line, f"not valid TOML: {problem}") from None
+
+    def _check_keys(self) -> None:
+        """tomllib takes quadratic time over one very long dotted key, and gigabytes over many."""
+        dots = 0
+        for key in _DEEP_KEY.finditer(self.text):
+            dots += (count := len(re.findall(_DOTTED_PART, key[0].lstrip("{, \t["))))
+            if count == _MOST_DOTS_IN_A_KEY:
+                raise RecursionError
+            if dots > limits.KEY_DOTS:
+                raise FileError(self.name, None, f"its keys hold more than the limit of {limits.KEY_DOTS:,} dots")
 
     def _parse_json(self) -> Any:
         def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -120,6 +132,7 @@ class Document(msgspec.Struct, frozen=True):
 def read_document(path: Path) -> Document:
     """Reads a file in UTF-8, or in UTF-16 or UTF-32 with a byte-order mark."""
     try:
+        plain_file_size(path)
         with path.open("rb") as file:
             raw = file.read(limits.FILE_BYTES + 1)
     except OSError as error:
@@ -128,8 +141,7 @@ def read_document(path: Path) -> Document:
 
 
 def decode_document(name: str, raw: bytes) -> Document:
-    if len(raw) > limits.FILE_BYTES:
-        raise FileError(name, None, f"the file is larger than the limit of {limits.FILE_BYTES // 2**20} MB")
+    check_size(name, raw)
     encoding = next((encoding for mark, encoding in _BYTE_ORDER_MARKS if raw.startswith(mark)), "utf-8-sig")
     try:
         text = raw.decode(encoding)
@@ -139,3 +151,8 @@ def decode_document(name: str, raw: bytes) -> Document:
     if "\0" in text:
         raise FileError(name, None, "this is not UTF-8 text. Save the file as UTF-8.")
     return Document(name, text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def check_size(name: str, raw: bytes) -> None:
+    if len(raw) > limits.FILE_BYTES:
+        raise FileError(name, None, f"the file is larger than the limit of {limits.FILE_BYTES // 2**20} MB")

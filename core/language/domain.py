@@ -4,8 +4,9 @@ from msgspec import Struct
 
 from stateworld.core import limits
 from stateworld.core.errors import StateworldError, quote, suggest
-from stateworld.core.game import ValueType
+from stateworld.core.game import Parameter, ValueType
 from stateworld.core.state import Value
+from stateworld.core.text import encodable
 
 TYPE_WORDS = {
     "bool": "true or false",
@@ -55,7 +56,7 @@ class Domain(Struct, frozen=True):
         if self.type == "text" and isinstance(value, str):
             if len(value) > limits.LINE_CHARACTERS:
                 raise Mistake(f"the text is longer than the limit of {limits.LINE_CHARACTERS:,} characters")
-            return value.encode(errors="replace").decode()
+            return encodable(value)
         if self.type == "set" and isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
             return tuple(sorted({self._member(item) for item in value}))
         if type(value) is int and self.type == "int":
@@ -76,3 +77,7 @@ class Domain(Struct, frozen=True):
         if clamp and (number < self.low or number > self.high):
             return self.low if number < self.low else self.high
         raise Mistake(f"{quote(number)} is outside the range from {self.low} to {self.high}")
+
+
+def domain_of(parameter: Parameter) -> Domain:
+    return Domain(parameter.type, parameter.min, parameter.max, parameter.values or None)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import reduce
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 from stateworld.core import limits
 from stateworld.core.errors import quote, suggest, unknown
@@ -28,6 +28,7 @@ from stateworld.core.language.terms import (
 )
 from stateworld.core.state import Body
 
+T = TypeVar("T")
 RESERVED = ("args", "self", "turn", "true", "false", "let")
 
 _SCENE_HINTS = {
@@ -123,8 +124,15 @@ class Compiler:
         """A zone, or an entity's body."""
         if isinstance(node, ast.Name) and (zone := self.symbols.zones.get(node.id)):
             return lambda context: zone
+        if isinstance(node, ast.IfExp):
+            return self.either(node, self.box)
         entity = self.bodied(node).evaluate
         return lambda context: context.scene.bodies[entity(context)]
+
+    def either(self, node: ast.IfExp, compile_side: Callable[[ast.expr], Callable[..., T]]) -> Callable[..., T]:
+        """`a if c else b`, where the two sides are no values: boxes, destinations or places."""
+        test, yes, no = self.condition(node.test).evaluate, compile_side(node.body), compile_side(node.orelse)
+        return lambda context, *rest: (yes if test(context) else no)(context, *rest)
 
     def field(self, node: ast.Attribute) -> tuple[Term, dict[str, str], dict[str, Domain]]:
         """The owner of `owner.field`; the ledger key for each entity that it can be; and each key's domain."""
@@ -138,6 +146,9 @@ class Compiler:
                 raise Mistake(f"{entity} has no field {quote(node.attr)}. {hint}")
             keys[entity] = f"{entity}.{node.attr}"
             domains[keys[entity]] = fields[node.attr]
+        self.usage.parts += sum(len(domain.values or ()) for domain in domains.values()) / limits.WORDS_IN_A_PART
+        if self.usage.parts > limits.WORLD_PARTS:
+            raise Mistake(f"written out in full, this passes the limit of {limits.WORLD_PARTS:,} parts")
         if not keys:
             raise Mistake(f"{spell(node.value)} can never be an entity, so it has no field {quote(node.attr)}")
         if len({domain.type for domain in domains.values()}) > 1:

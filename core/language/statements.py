@@ -114,6 +114,8 @@ def _destination(compiler: Compiler, node: ast.expr) -> Callable[[Context, str],
         case ast.Call(func=ast.Name(id="on"), args=[target], keywords=[]):
             box = compiler.box(target)
             return lambda context, mover: geometry.on(box(context))
+        case ast.IfExp():
+            return compiler.either(node, partial(_destination, compiler))
         case ast.Name() | ast.Attribute():
             box = compiler.box(node)
             return lambda context, mover: Spot(box(context).at, box(context).place)
@@ -145,6 +147,8 @@ def _go(compiler: Compiler, entity_node: ast.expr, place_node: ast.expr, point: 
 
 def _place(compiler: Compiler, node: ast.expr) -> Evaluate:
     places = compiler.symbols.places
+    if isinstance(node, ast.IfExp):
+        return compiler.either(node, partial(_place, compiler))
     if isinstance(node, ast.Name) and node.id not in compiler.names:
         node = ast.Constant(node.id)
     term = compiler.term(node)
@@ -157,8 +161,7 @@ def _place(compiler: Compiler, node: ast.expr) -> Evaluate:
 
 def _face(compiler: Compiler, entity_node: ast.expr, towards: ast.expr) -> Execute:
     entity = _subject(compiler, entity_node)
-    is_zone = isinstance(towards, ast.Name) and towards.id in compiler.symbols.zones
-    if not is_zone and compiler.term(towards).type.is_number:
+    if not _may_be_zone(compiler, towards) and compiler.term(towards).type.is_number:
         return _edit(scene_edits.face, entity, compiler.number(towards).evaluate)
     box = compiler.box(towards)
 
@@ -168,6 +171,12 @@ def _face(compiler: Compiler, entity_node: ast.expr, towards: ast.expr) -> Execu
         context.scene = scene_edits.face(context.scene, turner, degrees)
 
     return execute
+
+
+def _may_be_zone(compiler: Compiler, node: ast.expr) -> bool:
+    if isinstance(node, ast.IfExp):
+        return _may_be_zone(compiler, node.body) or _may_be_zone(compiler, node.orelse)
+    return isinstance(node, ast.Name) and node.id in compiler.symbols.zones
 
 
 def _alone(edit: Callable[[Scene, str], Scene], compiler: Compiler, entity: ast.expr) -> Execute:

@@ -9,6 +9,7 @@ import warnings
 from stateworld.core import limits
 from stateworld.core.errors import quote
 from stateworld.core.language.domain import Mistake
+from stateworld.core.text import encodable
 
 _LET = re.compile(r"let\s+(?=\w)")
 _STRING_OR_BREAK = re.compile(r"""'[^'\n]*'|"[^"\n]*"|\s""")
@@ -78,7 +79,7 @@ def _parse(text: str, mode: str) -> ast.AST:
 
 def _is_unprintable(value: object) -> bool:
     if isinstance(value, str):
-        return value != value.encode(errors="replace").decode()
+        return value != encodable(value)
     return isinstance(value, int) and value.bit_length() > 1000
 
 

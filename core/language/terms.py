@@ -86,7 +86,7 @@ class Usage(Struct):
     reads: set[str] = set()
     writes: dict[str, None] = {}
     may_fault: bool = False
-    parts: int = 0
+    parts: float = 0
 
 
 def constant(value: Value, type: Type) -> Term:

@@ -11,7 +11,7 @@ import msgspec
 from filelock import FileLock, Timeout
 from msgspec import Struct
 
-from stateworld.core.runs.records import Source
+from stateworld.core.runs.records import Origin
 
 _CLIP = "clip.mp4"
 _MANIFEST = "entry.json"
@@ -21,7 +21,7 @@ _NAME = re.compile(r"[0-9a-f]{32}")
 class Stored(Struct, frozen=True):
     """What is known of a cached clip. `files` gives each file's size, which a power cut may have changed."""
 
-    start: Source
+    start: Origin
     notes: tuple[str, ...]
     seconds: float
     files: dict[str, int] = {}

@@ -5,11 +5,12 @@ from contextlib import suppress
 from msgspec import Struct
 
 from stateworld.core.errors import StateworldError
-from stateworld.core.game import Action, GameInfo, Offer, is_offer_of
+from stateworld.core.game import Action, Offer, offer_of
 from stateworld.core.proposing.protocol import Briefing, Memory
 from stateworld.core.proposing.results import Candidate
 from stateworld.core.runs.records import Turn
 from stateworld.core.runs.run import Run
+from stateworld.core.text import nearest_language
 
 MOST_MEMORIES = 200
 
@@ -27,7 +28,8 @@ class Chronicle:
 
     def __init__(self, run: Run, language: str | None) -> None:
         self._run = run
-        self._language = _spoken_in(run.game.info, language)
+        spoken = run.game.info.languages
+        self._language = nearest_language(language or "", spoken) or spoken[0]
         self._seen: dict[int, _Seen] = {}
 
     def briefing(self, voice: str | None = None, *, attempt: int = 0, frame: bytes | None = None) -> Briefing:
@@ -80,11 +82,4 @@ class Chronicle:
         except StateworldError:  # It was played in a version of the world that no longer fits.
             return _Seen()
         present = frozenset(entity.id for scene in (script.before, script.after) for entity in scene.entities)
-        return _Seen(script.captions, next((o for o in offers if is_offer_of(o, turn.action)), None), present)
-
-
-def _spoken_in(info: GameInfo, wanted: str | None) -> str:
-    """The language that the game's text is in, which is the wanted one only if the game has it."""
-    known = {language.replace("_", "-").casefold(): language for language in info.languages}
-    code = (wanted or "").replace("_", "-").casefold()
-    return known.get(code) or known.get(code.partition("-")[0]) or info.languages[0]
+        return _Seen(script.captions, offer_of(turn.action, offers), present)

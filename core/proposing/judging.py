@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from stateworld.core.game import Action, Offer, Parameter, is_offer_of
-from stateworld.core.language.domain import Domain, Mistake
+from stateworld.core.game import Action, Offer, Parameter, offer_of
+from stateworld.core.language.domain import Mistake, domain_of
 from stateworld.core.proposing.matching import MOST_CANDIDATES, Match, decide, match_line, open_text
 from stateworld.core.proposing.protocol import Answer
 from stateworld.core.proposing.results import Candidate, Declined, Notice, Ready, Suggested, Unsure
@@ -72,16 +72,12 @@ def read_suggestions(candidates: Iterable[Candidate], offers: Sequence[Offer]) -
     return Suggested(tuple(kept[:MOST_SUGGESTIONS])) if kept else Declined(Notice("no_ideas"))
 
 
-def offer_of(action: Action, offers: Sequence[Offer]) -> Offer | None:
-    return next((offer for offer in offers if is_offer_of(offer, action)), None)
-
-
 def fitted(ask: Parameter, value: object, *, clamp: bool = False) -> Value | None:
     """None if the value is not of the parameter's type. Text loses whatever cannot be printed."""
     if isinstance(value, str) and ask.type == "text":
         value = printable(value)
     try:
-        return Domain(ask.type, ask.min, ask.max, ask.values or None).fit(value, clamp=clamp)
+        return domain_of(ask).fit(value, clamp=clamp)
     except Mistake:
         return None
 

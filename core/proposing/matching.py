@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence, Set
 from msgspec import Struct
 
 from stateworld.core.game import Action, Offer, Parameter
-from stateworld.core.language.domain import Domain, Mistake
+from stateworld.core.language.domain import Mistake, domain_of
 from stateworld.core.proposing.results import Candidate, Declined, Notice, Unsure
 from stateworld.core.proposing.words import NOT, SLIP, likeness, words_in
 from stateworld.core.state import Value
@@ -186,7 +186,7 @@ def _typed_arguments(line: _Line, offer: Offer, used: Set[int]) -> tuple[dict[st
         value, places = _value_for(line, ask, used | filled)
         filled |= places
         try:
-            values[ask.name] = Domain(ask.type, ask.min, ask.max, ask.values or None).fit(value)
+            values[ask.name] = domain_of(ask).fit(value)
         except Mistake:
             continue  # The player is asked for it.
     return values, filled

@@ -10,15 +10,15 @@ with Proposer(run, settings) as proposer:
         case Declined(notice): print(notice.text)
 """
 
-import unicodedata
 from collections import Counter
 from contextlib import suppress
 from typing import Literal, Self
 
 from stateworld.core import limits
 from stateworld.core.agent import Situation
-from stateworld.core.errors import Refusal
-from stateworld.core.game import Action, Character, Offer, Peopled
+from stateworld.core.errors import Refusal, StateworldError
+from stateworld.core.game import Action, Character, Offer, Peopled, offer_of
+from stateworld.core.pictures import png_bytes, read_picture
 from stateworld.core.proposing import judging
 from stateworld.core.proposing.briefing import Chronicle
 from stateworld.core.proposing.consultant import Consultant, RemoteModel
@@ -36,6 +36,7 @@ from stateworld.core.proposing.tasks import Interpret, Respond, Suggest
 from stateworld.core.rendering.messages import Done
 from stateworld.core.runs.run import Run
 from stateworld.core.settings import Settings
+from stateworld.core.text import composed
 
 Doing = Literal["loading", "reading", "answering", "suggesting"]
 _Task = Interpret | Respond | Suggest
@@ -92,12 +93,12 @@ class Proposer:
         if len(line) > limits.LINE_CHARACTERS:
             self._go_on(Declined(Notice("too_long")))
         else:
-            self._go_on(self._read(judging.printable(unicodedata.normalize("NFC", line))))
+            self._go_on(self._read(judging.printable(composed(line))))
 
     def choose(self, action: Action) -> None:
         """Takes an offer's action, with the player's arguments. Any of a model's that it has are kept as they are."""
         self.cancel()
-        offer = judging.offer_of(action, self._run.offers)
+        offer = offer_of(action, self._run.offers)
         # The rules have the best words for what is not on offer.
         self._go_on(Ready(action) if offer is None else Candidate(offer, action))
 
@@ -214,6 +215,6 @@ class Proposer:
 
     def _last_frame(self) -> bytes | None:
         if (clip := self._run.clip(self._run.head)) and clip.last_frame:
-            with suppress(OSError):
-                return clip.last_frame.read_bytes()
+            with suppress(StateworldError):
+                return png_bytes(read_picture(clip.last_frame))
         return None

@@ -11,7 +11,8 @@ Size = tuple[int, int]
 class Abilities(Struct, frozen=True, kw_only=True):
     """The engine fits each request to these, and tells the user what it left out.
 
-    `anchor` is `required` by a model that cannot start from text alone. `last_frame` is a picture to end on.
+    `anchor` is `required` by a model that cannot start from text alone. A `soft_anchor` only guides the model, and
+    is not the clip's first frame. `last_frame` is a picture to end on.
     `references` is how many it takes beside the anchor and the preview. `sound` is whether its clips have any.
 
     A size is one of `sizes` if there are any, and otherwise has sides that are multiples of `side_step`.
@@ -23,6 +24,7 @@ class Abilities(Struct, frozen=True, kw_only=True):
     """
 
     anchor: Literal["no", "optional", "required"] = "no"
+    soft_anchor: bool = False
     last_frame: bool = False
     references: int = 0
     preview: bool = False

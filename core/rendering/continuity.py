@@ -15,11 +15,11 @@ from stateworld.core.rendering.stills import first_frame_path
 from stateworld.core.runs.folder import inside
 from stateworld.core.runs.history import OPENING
 from stateworld.core.runs.recording import Recording
-from stateworld.core.runs.records import Source, Take
+from stateworld.core.runs.records import Origin, Take
 from stateworld.core.settings import Settings
 from stateworld.core.view import EntityView, SceneView
 
-_KEYFRAMES: dict[Source, str] = {
+_KEYFRAMES: dict[Origin, str] = {
     "author": "the author's picture",
     "earlier": "an earlier frame of the same scene",
     "clay": "a clay still of the scene",
@@ -33,7 +33,7 @@ class Footing(Struct, frozen=True):
     `chain` is how many clips deep this one lies, counted from the last clean keyframe.
     """
 
-    start: Source
+    start: Origin
     anchor: Path | None = None
     chain: int = 1
     references: tuple[Path, ...] = ()

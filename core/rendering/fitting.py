@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from stateworld.core.errors import BackendUnavailable, quote
 from stateworld.core.rendering.abilities import Abilities, Size
-from stateworld.core.rendering.protocols import RenderRequest
+from stateworld.core.rendering.protocols import Renderer, RenderRequest
 from stateworld.core.rendering.script import VisualScript, script_seconds
 
 NO_ANCHOR = "The backend cannot start on a picture, so each clip starts afresh and may not match the last."
@@ -66,6 +66,12 @@ def fit_size(size: Size, abilities: Abilities) -> Size:
     return max(1, (width + step // 2) // step) * step, max(1, (height + step // 2) // step) * step
 
 
+def abilities_of(renderer: Renderer) -> Abilities:
+    """A backend that declares none is given the script alone. One whose property raises is not taken for such."""
+    declares = hasattr(type(renderer), "abilities") or hasattr(renderer, "abilities")
+    return check_abilities(renderer.abilities) if declares else Abilities()
+
+
 def check_abilities(abilities: object) -> Abilities:
     """Raises BackendUnavailable for abilities that no request could be fitted to."""
     if not isinstance(abilities, Abilities):
@@ -96,6 +102,9 @@ def _fit_length(wanted: int, abilities: Abilities) -> int | None:
 def _losses(request: RenderRequest, fitted: RenderRequest, abilities: Abilities) -> list[str]:
     losses = {
         NO_ANCHOR: fitted.anchor != request.anchor,
+        "The backend takes the picture to start on only as a guide, so clips may not join exactly.": (
+            abilities.soft_anchor and fitted.anchor is not None
+        ),
         "The backend cannot end on a picture, so it imagines each new place.": fitted.last_frame != request.last_frame,
         _reference_note(abilities.references): fitted.references != request.references,
         NO_PREVIEW: fitted.preview != request.preview,

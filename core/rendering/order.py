@@ -1,6 +1,5 @@
 """One clip in the making: its preview, its still, the clip itself and then its observation."""
 
-import re
 import time
 from pathlib import Path
 
@@ -16,11 +15,11 @@ from stateworld.core.rendering.messages import Done, DrawClip, DrawPreview, Draw
 from stateworld.core.rendering.protocols import Clip, Progress, RenderRequest
 from stateworld.core.rendering.script import VisualScript, check_script
 from stateworld.core.rendering.worker import Job
-from stateworld.core.runs.records import Source, Take
+from stateworld.core.runs.records import Origin, Take
 from stateworld.core.settings import NONE, Settings
+from stateworld.core.text import encodable
 from stateworld.core.view import Sight
 
-_ENGINES_FILE = re.compile(r"[^.]+\.(mp4|mp4\.part|png|first\.png|still\..*|preview\..*)")
 _DOING = {DrawPreview: "drawing the preview", DrawStill: "drawing a clay still", Observe: "observing the clip"}
 _LONGEST_NOTE = 1000
 
@@ -30,22 +29,17 @@ def take_seed(run_seed: int, turn_number: int, take: int) -> int:
     return draw(run_seed, turn_number, "take", take) >> 33
 
 
-def is_engines_file(path: Path) -> bool:
-    """Whether a file beside a clip is the engine's or the proxy's, and not one that a backend keeps there."""
-    return bool(_ENGINES_FILE.fullmatch(path.name))
-
-
 class Order:
     """Knows its next task, and takes in each result. The preview can be drawn before it is given its `footing`.
 
-    `mishaps` are notes that arose in the work, as against those of the plan.
+    `mishaps` are notes that arose in the work, as against the `planned_notes`.
     """
 
     def __init__(self, script: VisualScript, seed: int, out: Path, settings: Settings, abilities: Abilities) -> None:
         check_script(script)
         self.script, self.seed, self.out = script, seed, out.absolute()
         self.footing: Footing | None = None
-        self.start: Source = "text"
+        self.start: Origin = "text"
         self.job: Job | None = None
         self.clip: Clip | None = None
         self.pace: Pace | None = None
@@ -57,7 +51,7 @@ class Order:
         self._settings, self._abilities = settings, abilities
         self._asked = RenderRequest(script, self.out, settings.size, seed)
         self._request = fit(self._asked, abilities).request
-        self._planned_notes: tuple[str, ...] = ()
+        self.planned_notes: tuple[str, ...] = ()
         self._needs_preview = abilities.preview and settings.proxy != NONE
         self._streams = True
         self._seconds = 0.0
@@ -79,7 +73,7 @@ class Order:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((*self._planned_notes, *self.mishaps)))
+        return tuple(dict.fromkeys((*self.planned_notes, *self.mishaps)))
 
     @property
     def seconds(self) -> float:
@@ -95,7 +89,7 @@ class Order:
         self.footing, self.start = footing, footing.start
         self._request = replace(fitted.request, preview=self._request.preview)
         lacks_preview = self._settings.proxy != NONE and not (self._abilities.preview or self._abilities.real_time)
-        self._planned_notes = (*footing.notes, *fitted.notes, *((NO_PREVIEW,) if lacks_preview else ()))
+        self.planned_notes = (*footing.notes, *fitted.notes, *((NO_PREVIEW,) if lacks_preview else ()))
 
     def catch_up(self, *, watched: bool = True) -> list[Progress]:
         """Takes in its job's news, and returns the reports. After an unwatched frame, no more are passed on."""
@@ -150,4 +144,4 @@ class Order:
 
     def _note(self, *notes: str) -> None:
         """These hold a plugin's words, which must be made fit for the journal."""
-        self.mishaps += [note[:_LONGEST_NOTE].encode(errors="replace").decode() for note in notes]
+        self.mishaps += [encodable(note[:_LONGEST_NOTE]) for note in notes]

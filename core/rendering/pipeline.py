@@ -4,6 +4,7 @@ import shutil
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -14,7 +15,7 @@ from stateworld.core.hookspecs import Options
 from stateworld.core.host import PluginHost
 from stateworld.core.language_model import LanguageModel
 from stateworld.core.rendering.abilities import Abilities
-from stateworld.core.rendering.fitting import check_abilities
+from stateworld.core.rendering.fitting import abilities_of
 from stateworld.core.rendering.messages import Describe, DrawClip, DrawPreview, DrawStill, Load, Observe, Task
 from stateworld.core.rendering.protocols import (
     Cancelled,
@@ -40,7 +41,15 @@ from stateworld.core.rendering.stills import (
 from stateworld.core.rendering.video import save_picture
 from stateworld.core.settings import CLAY, Settings
 
+Made = TypeVar("Made", Clip, Preview)
 _CROPPED = "The picture to start on has another shape than the clip, so it is cut to fit. --size sets the shape."
+
+
+def on_disk(result: object, kind: type[Made], maker: str) -> Made:
+    """What a plugin returned, if it is what was asked for."""
+    if not isinstance(result, kind) or not result.path.is_file():
+        raise RenderError(f"the {maker} returned {quote(result)}, which is not a {kind.__name__} on disk")
+    return result
 
 
 class Pipeline:
@@ -91,14 +100,10 @@ class Pipeline:
 
     @property
     def abilities(self) -> Abilities:
-        """A backend that declares none is given the script alone."""
-        declares = hasattr(type(self.renderer), "abilities") or hasattr(self.renderer, "abilities")
-        return check_abilities(self.renderer.abilities) if declares else Abilities()
+        return abilities_of(self.renderer)
 
     def _clip(self, request: RenderRequest, keep_first_frame: bool, report: Report) -> Clip:
-        clip = self.renderer.render(request, report)
-        if not isinstance(clip, Clip) or not clip.path.is_file():
-            raise RenderError(f"the backend returned {quote(clip)}, which is not a Clip on disk")
+        clip = on_disk(self.renderer.render(request, report), Clip, "backend")
         if clip.path.resolve() != request.out.resolve():
             shutil.copyfile(clip.path, request.out)
         last_frame = request.out.with_suffix(".png")
@@ -112,10 +117,7 @@ class Pipeline:
         return Clip(request.out, last_frame, (*map(str, clip.notes), *([_CROPPED] if is_cropped else ())))
 
     def _preview(self, request: RenderRequest, report: Report) -> Preview:
-        preview = self._proxy.preview(request, report)
-        if not isinstance(preview, Preview) or not preview.path.is_file():
-            raise RenderError(f"the proxy returned {quote(preview)}, which is not a Preview on disk")
-        return preview
+        return on_disk(self._proxy.preview(request, report), Preview, "proxy")
 
     def _still(self, request: RenderRequest, report: Report) -> Path:
         """The first frame of the clay clip, which is seen from where the preview starts."""

@@ -76,7 +76,8 @@ class Prompt(Struct, frozen=True):
 class Clip(Struct, frozen=True):
     """A finished clip. `last_frame` is a lossless picture; without one, the next anchor is decoded from the clip.
 
-    `notes` tell the user of anything that was asked for and is not in it.
+    `notes` tell the user of anything that was asked for and is not in it. Of those that open with the same
+    clause, up to a comma or a colon, the user is told only the first.
     """
 
     path: Path

@@ -6,25 +6,17 @@ from collections.abc import Iterator
 from typing import Self
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
 
-from stateworld.core import log
 from stateworld.core.errors import StateworldError, describe
-from stateworld.core.game import Observation
 from stateworld.core.host import NO_BACKEND
-from stateworld.core.look_ahead.cache import copy_files
 from stateworld.core.look_ahead.guesses import LookAhead
 from stateworld.core.rendering.abilities import Abilities
-from stateworld.core.rendering.continuity import Continuity
 from stateworld.core.rendering.messages import DrawClip
-from stateworld.core.rendering.order import Order, is_engines_file, take_seed
+from stateworld.core.rendering.notes import Notes
 from stateworld.core.rendering.protocols import Clip, Progress
-from stateworld.core.rendering.review import faults_in, review
 from stateworld.core.rendering.studio import Studio
+from stateworld.core.rendering.takes import Takes, Wanted
 from stateworld.core.rendering.worker import Job
-from stateworld.core.runs.folder import CLIPS, clip_path, inside
-from stateworld.core.runs.history import OPENING
-from stateworld.core.runs.records import Review
 from stateworld.core.runs.run import Run
 from stateworld.core.settings import Settings
 
@@ -58,21 +50,6 @@ class Declined(Struct, frozen=True):
 Update = Progressed | Rendered | Failed | Declined
 
 
-class _Wanted(Struct, eq=False):
-    """A turn in the queue. It has a `take` once its time has come, and an `order` sooner if it was guessed.
-
-    `set_aside` has what was seen in each of its takes that was found wrong.
-    """
-
-    turn: int
-    optional: bool
-    order: Order | None = None
-    take: int | None = None
-    blocked_at: float | None = None
-    held_up: float = 0.0
-    set_aside: list[Observation] = []
-
-
 class RenderQueue:
     """Owns the worker processes, and replaces one that dies. Use it from the thread that plays the run."""
 
@@ -81,10 +58,10 @@ class RenderQueue:
         self.settings = settings
         self._run = run
         self._studio = Studio(settings)
-        self._waiting: deque[_Wanted] = deque()
-        self._continuity: Continuity | None = None
+        self._waiting: deque[Wanted] = deque()
+        self._takes: Takes | None = None
         self._look_ahead: LookAhead | None = None
-        self._is_told: dict[str, bool] = {}
+        self._notes = Notes()
 
     @property
     def busy(self) -> bool:
@@ -109,7 +86,7 @@ class RenderQueue:
         """
         if self.enabled:
             guess = self._look_ahead.claim(turn_id) if self._look_ahead else None
-            self._waiting.append(_Wanted(turn_id, optional, guess))
+            self._waiting.append(Wanted(turn_id, optional, guess))
 
     def poll(self, timeout: float = 0.0) -> list[Update]:
         """Moves the work along, and returns what has happened. It waits for news no longer than `timeout` seconds."""
@@ -130,9 +107,8 @@ class RenderQueue:
             return
         looks_ahead = not abilities.paid if self.settings.look_ahead is None else self.settings.look_ahead
         if looks_ahead and self._look_ahead is None:
-            self._look_ahead = LookAhead(
-                self._run, self.settings, self._studio, abilities, self._continuity_for(abilities)
-            )
+            continuity = self._takes_for(abilities).continuity
+            self._look_ahead = LookAhead(self._run, self.settings, self._studio, abilities, continuity)
         self._studio.load(every_slot=self._look_ahead is not None)
         if self._look_ahead is None:
             return
@@ -143,13 +119,12 @@ class RenderQueue:
                 self._look_ahead.draw_previews()
         except OSError as error:
             self._look_ahead.close()
-            self._note(f"Look-ahead is off, for its cache in {self.settings.cache} cannot be used: {error.strerror}")
+            problem = f"its cache in {self.settings.cache} cannot be used: {error.strerror}"
+            self._notes.add(f"Look-ahead is off, for {problem}")
 
     def new_notes(self) -> list[str]:
         """What was left out of clips or changed in them. Each note is returned once, however often it applies."""
-        notes = [note for note, is_told in self._is_told.items() if not is_told]
-        self._is_told.update(dict.fromkeys(notes, True))
-        return notes
+        return self._notes.take()
 
     def cancel(self, turn_id: int | None = None) -> None:
         """Drops a turn's unfinished clips, or with no turn every one. No more is heard of them."""
@@ -175,14 +150,7 @@ class RenderQueue:
             self._look_ahead.tidy()
         updates: list[Update] = []
         while self._waiting:
-            wanted = self._waiting[0]
-            try:
-                updates += [Progressed(wanted.turn, report) for report in self._advance(wanted)]
-                outcome = self._outcome(wanted)
-            except (OSError, StateworldError) as error:
-                outcome = Failed(wanted.turn, describe(error))
-            if isinstance(outcome, Failed) and wanted.set_aside:
-                outcome = self._make_do(wanted, outcome)
+            outcome = self._work_on(self._waiting[0], updates)
             if outcome is None:
                 break
             updates.append(outcome)
@@ -192,10 +160,30 @@ class RenderQueue:
                 self.close()
         return updates
 
-    def _advance(self, wanted: _Wanted) -> list[Progress]:
-        if self.abilities is None or self._declines(wanted, self.abilities):
-            return []
-        order = wanted.order if wanted.take and wanted.order else self._begin(wanted, self.abilities)
+    def _work_on(self, wanted: Wanted, updates: list[Update]) -> Rendered | Failed | Declined | None:
+        """Adds any progress to `updates`, and returns how the turn ended, if it has."""
+        if self.abilities is None:
+            problem = self._studio.describe()
+            return Failed(wanted.turn, problem.message, problem.unavailable) if problem else None
+        if not (takes := self._takes_for(self.abilities)).is_worth_drawing(wanted):
+            return Declined(wanted.turn)
+        try:
+            updates += [Progressed(wanted.turn, report) for report in self._advance(wanted, takes)]
+            outcome = self._outcome(wanted, takes)
+        except (OSError, StateworldError) as error:
+            outcome = Failed(wanted.turn, describe(error))
+        try:
+            if isinstance(outcome, Failed) and wanted.set_aside and (clip := takes.make_do(wanted, outcome.message)):
+                return Rendered(wanted.turn, clip)
+        except StateworldError as error:
+            return Failed(wanted.turn, str(error))
+        return outcome
+
+    def _advance(self, wanted: Wanted, takes: Takes) -> list[Progress]:
+        if (order := wanted.order) is None or wanted.take is None:
+            order = takes.begin(wanted)
+            if self._look_ahead is not None and order.job is None and order.clip is None:
+                self._look_ahead.fetch(order)
         reports = order.catch_up(watched=not wanted.set_aside)
         if self._studio.start(order):
             wanted.held_up += time.monotonic() - wanted.blocked_at if wanted.blocked_at else 0.0
@@ -203,105 +191,33 @@ class RenderQueue:
         elif order.job is None and order.task is not None:
             wanted.blocked_at = wanted.blocked_at or time.monotonic()
             reports += self._studio.make_room(order)
-        self._note(*order.notes)
+        self._notes.add(*order.planned_notes)
+        self._notes.add_mishaps(*order.mishaps)
         return reports
 
-    def _outcome(self, wanted: _Wanted) -> Rendered | Failed | Declined | None:
-        if self.abilities is None:
-            problem = self._studio.describe()
-            return Failed(wanted.turn, problem.message, problem.unavailable) if problem else None
-        if self._declines(wanted, self.abilities):
-            return Declined(wanted.turn)
-        order = wanted.order
-        if order is None or wanted.take is None or order.task is not None:
+    def _outcome(self, wanted: Wanted, takes: Takes) -> Rendered | Failed | None:
+        if (order := wanted.order) is None or wanted.take is None or order.task is not None:
             return None
         if order.failure is not None:
             return Failed(wanted.turn, order.failure.message, order.failure.unavailable)
-        return self._record(wanted, order, wanted.take)
-
-    def _declines(self, wanted: _Wanted, abilities: Abilities) -> bool:
-        return wanted.optional and (abilities.paid or (wanted.turn == OPENING and not abilities.real_time))
-
-    def _begin(self, wanted: _Wanted, abilities: Abilities) -> Order:
-        """Only when its time comes, because its anchor is the clip before it."""
-        run, turn = self._run, wanted.turn
-        wanted.take = run.next_take(turn)
-        out = clip_path(run.folder, turn, wanted.take)
-        inside(run.folder, CLIPS).mkdir(exist_ok=True)
-        # Files by this name are left from a take that never finished, and may be links that someone planted.
-        for leftover in out.parent.glob(f"{out.stem}.*"):
-            if is_engines_file(leftover):
-                leftover.unlink()
-        if (order := wanted.order) is None:
-            script = run.script(turn)
-            seed = take_seed(run.seed, script.turn, wanted.take)
-            order = wanted.order = Order(script, seed, out, self.settings, abilities)
-        if order.footing is None:
-            parent = None if turn == OPENING else run.turn(turn).parent
-            order.stand_on(self._continuity_for(abilities).footing(parent, order.script))
-        if self._look_ahead is not None and order.job is None and order.clip is None:
-            self._look_ahead.fetch(order)
-        order.needs_observer = bool(self.settings.observer) and turn != OPENING and not run.is_observed(turn)
-        order.sights = run.sights(turn) if order.needs_observer else ()
-        return order
-
-    def _record(self, wanted: _Wanted, order: Order, take: int) -> Rendered | None:
-        run, turn, seen = self._run, wanted.turn, order.observation
-        out = clip_path(run.folder, turn, take)
-        if order.out != out.absolute():
-            copy_files(order.out, out)
-        record = replace(order.as_take(turn, take), retake=bool(wanted.set_aside))
-        if seen is not None and self._may_retake(wanted) and faults_in(seen, verdicts := run.judge(turn, seen)):
-            run.record_take(**asdict(replace(record, set_aside=Review(seen, verdicts))))
-            self._note(*review(order.script.turn, seen, verdicts, retaking=True))
+        if (clip := takes.record(wanted, order, wanted.take)) is None:
             self._release(wanted)
-            wanted.set_aside.append(seen)
             wanted.order = wanted.take = None
             return None
-        run.record_take(**asdict(record))
-        if seen is not None:
-            self._observe(turn, seen)
         if self._look_ahead is not None:
             self._look_ahead.allowance.count_clip(order.pace, wanted.held_up)
-        log.info("clip rendered", path=str(out))
-        return Rendered(turn, run.clip(turn) or Clip(out))
-
-    def _may_retake(self, wanted: _Wanted) -> bool:
-        """A real-time clip has been watched already, and one that the player has moved on from would hold them up."""
-        is_worth_it = self.abilities is not None and not self.abilities.real_time and wanted.turn == self._run.head
-        return is_worth_it and len(wanted.set_aside) < self.settings.retakes
-
-    def _make_do(self, wanted: _Wanted, failure: Failed) -> Rendered | Failed:
-        """A retake failed, so the take before it stands after all."""
-        try:
-            if (clip := self._run.clip(wanted.turn)) is None:
-                return failure
-            self._note(f"A retake failed, so the clip stays as it was: {failure.message}")
-            self._observe(wanted.turn, wanted.set_aside[-1])
-        except StateworldError as error:
-            return Failed(wanted.turn, str(error))
         return Rendered(wanted.turn, clip)
 
-    def _observe(self, turn: int, seen: Observation) -> None:
-        verdicts = self._run.observe(turn, seen)
-        if any(verdict.result == "late" for verdict in verdicts):  # It changes nothing, but a wrong clip is news.
-            verdicts = tuple(verdict for verdict in self._run.judge(turn, seen) if verdict.result != "admitted")
-        self._note(*review(self._run.turn(turn).number, seen, verdicts, retaking=False))
-
-    def _release(self, wanted: _Wanted) -> None:
+    def _release(self, wanted: Wanted) -> None:
         if wanted.order is not None:
             self._studio.abandon(wanted.order)
             if self._look_ahead is not None:
                 self._look_ahead.release(wanted.order)
 
-    def _is_with_backend(self, wanted: _Wanted) -> bool:
+    def _is_with_backend(self, wanted: Wanted) -> bool:
         job = wanted.order and wanted.order.job
         return job is not None and isinstance(job.task, DrawClip) and wanted.turn == self._run.head
 
-    def _continuity_for(self, abilities: Abilities) -> Continuity:
-        self._continuity = self._continuity or Continuity(self._run, self.settings, abilities)
-        return self._continuity
-
-    def _note(self, *notes: str) -> None:
-        for note in notes:
-            self._is_told.setdefault(note, False)
+    def _takes_for(self, abilities: Abilities) -> Takes:
+        self._takes = self._takes or Takes(self._run, self.settings, abilities, self._notes)
+        return self._takes

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from stateworld.core.errors import quote
 from stateworld.core.game import Observation, Verdict
+from stateworld.core.text import one_line
 
 _LONGEST_NOTE = 500
 
@@ -26,7 +27,7 @@ def review(turn_number: int, observation: Observation, verdicts: Sequence[Verdic
             notes.append(f"The clip of turn {turn_number} shows {_seen(observation, verdict.key)}, and so it is.")
     if observation.problem:
         notes.append(f"The observer could not finish: {observation.problem}")
-    return [" ".join("".join(c if c.isprintable() else " " for c in note).split())[:_LONGEST_NOTE] for note in notes]
+    return [one_line(note)[:_LONGEST_NOTE] for note in notes]
 
 
 def _seen(observation: Observation, key: str) -> str:

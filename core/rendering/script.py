@@ -8,6 +8,7 @@ from msgspec import Struct
 from stateworld.core import limits
 from stateworld.core.errors import Refusal, RenderError, quote
 from stateworld.core.game import Event, GameRuntime, Outcome
+from stateworld.core.scene_edits import attachment_fault
 from stateworld.core.state import State
 from stateworld.core.view import EntityView, SceneView
 
@@ -137,7 +138,7 @@ def _scene_fault(scene: SceneView) -> str | None:
         return f"its bounds are {quote(scene.bounds)}, which are not finite"
     if (eye := scene.viewpoint) is not None and not (_finite(*eye.at, eye.facing, eye.tilt) and 0 < eye.fov < 180):
         return "its viewpoint needs finite numbers, and a `fov` between 0 and 180"
-    return _attachment_fault(holders)
+    return attachment_fault(holders)
 
 
 def _entity_fault(entity: EntityView) -> str | None:
@@ -148,22 +149,6 @@ def _entity_fault(entity: EntityView) -> str | None:
     for part, value in entity.pose.items():
         if not isinstance(value, str) and not _finite(value):
             return f"has {value} as its pose {quote(part)}, which is not finite"
-    return None
-
-
-def _attachment_fault(holders: dict[str, str | None]) -> str | None:
-    grounded: set[str] = set()
-    for start in holders:
-        chain: set[str] = set()
-        name = start
-        while name not in grounded and (holder := holders[name]) is not None:
-            chain.add(name)
-            if holder not in holders:
-                return f"{quote(name)} is attached to {quote(holder)}, which is not in the scene"
-            if holder in chain:
-                return f"{quote(name)} is attached to {quote(holder)}, and so in a ring to itself"
-            name = holder
-        grounded |= chain
     return None
 
 

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stateworld.core.errors import RenderError
+from stateworld.core.errors import RenderError, StateworldError
+from stateworld.core.pictures import picture_size, read_picture
 from stateworld.core.rendering.abilities import Size
 from stateworld.core.rendering.protocols import Frame
-from stateworld.core.rendering.video import opened_clip, read_frames, to_pixels
+from stateworld.core.rendering.video import check_length, opened_clip, read_frames, upright_pixels, video_of
 
 if TYPE_CHECKING:
+    import av
+
     from stateworld.core.rendering.video import Pixels
 
 _LARGEST_TINT = 3.0
@@ -28,13 +32,11 @@ def first_frame_path(clip: Path) -> Path:
 
 def has_other_shape(picture: Path, size: Size) -> bool:
     """Whether a picture must lose a strip that can be seen to fill a frame of this size."""
-    from PIL import Image
-
     try:
-        with Image.open(picture) as image:
-            return not math.isclose(image.width / image.height, size[0] / size[1], rel_tol=0.05)
-    except OSError:
+        width, height = picture_size(picture)
+    except StateworldError:
         return False
+    return not math.isclose(width / height, size[0] / size[1], rel_tol=0.05)
 
 
 def save_frame(frame: Frame, path: Path) -> Path:
@@ -55,26 +57,45 @@ def read_last_frame(clip: Path, anchor: Path | None) -> Pixels:
 
     A clip that opens on its anchor shows how much, so that much is taken back out of its last frame.
     """
-    first = read_first_frame(clip)
-    with opened_clip(clip) as container:
-        container.streams.video[0].codec_context.thread_type = "AUTO"
-        last = to_pixels(deque(container.decode(video=0), maxlen=1)[0])
-    tint = None if anchor is None else _tint(first, anchor)
+    last = upright_pixels(_decode_last(clip))
+    tint = None if anchor is None else _tint(read_first_frame(clip), anchor)
     return last if tint is None else _shifted(last, [-level for level in tint])
+
+
+def _decode_last(clip: Path) -> av.VideoFrame:
+    """Decodes only what the last frame rests on: from the keyframe before it, and no frame that none refers to."""
+    with opened_clip(clip) as container:
+        stream = video_of(container, clip)
+        times, keyframe = [], 0
+        for index, packet in enumerate(container.demux(stream)):
+            keyframe = index if packet.is_keyframe and not packet.is_discard else keyframe
+            times += [] if packet.pts is None or packet.is_discard else [packet.pts]
+        if times and stream.time_base:
+            check_length(clip, float((max(times) - min(times)) * stream.time_base))
+    with opened_clip(clip) as container:
+        decoder, end = container.streams.video[0].codec_context, max(times, default=None)
+        frames: deque[av.VideoFrame] = deque(maxlen=1)
+        decoder.thread_type = "AUTO"
+        for packet in islice(container.demux(video=0), keyframe, None):
+            decoder.skip_frame = "DEFAULT" if packet.pts == end or not packet.size else "NONREF"
+            frames.extend(decoder.decode(packet))
+    if not frames:
+        raise RenderError("the backend's clip has no frames")
+    return frames[0]
 
 
 def _tint(first: Pixels, anchor: Path) -> list[float] | None:
     """How far each channel of a first frame lies from the anchor's, if it is that picture at all."""
     import numpy as np
-    from PIL import Image, ImageOps
+    from PIL import ImageOps
 
     try:
-        with Image.open(anchor) as picture:
-            original = np.asarray(ImageOps.fit(picture.convert("RGB"), (first.shape[1], first.shape[0])))
-    except OSError:
+        original = np.asarray(ImageOps.fit(read_picture(anchor), (first.shape[1], first.shape[0])))
+    except StateworldError:
         return None
     difference = first.astype(np.int16) - original
-    tint = [float(difference[..., channel].mean()) for channel in range(3)]
+    # Down the columns first, where the sums run over whole rows of memory.
+    tint: list[float] = (difference.sum(axis=0, dtype=np.int32).sum(axis=0) / (difference.size / 3)).tolist()
     is_same = np.abs(difference).mean() <= _SAME_PICTURE and max(map(abs, tint)) <= _LARGEST_TINT
     return tint if is_same else None
 

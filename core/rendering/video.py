@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from stateworld.core import limits
 from stateworld.core.errors import RenderError
+from stateworld.core.files import plain_file_size
 from stateworld.core.rendering.abilities import Size
 from stateworld.core.rendering.protocols import Clip, Sound
 
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 # With no look-ahead, a frame's bytes depend on no later frame: clips that open alike decode to the same first frame.
 _X264 = {"preset": "superfast", "tune": "zerolatency", "qp": "20"}
 _AAC = {"aac_coder": "fast"}
+_PADDING_PIXELS = 1_000_000
+"""Decoders count a frame with its sides rounded up."""
 _BT601 = 6
 _LIMITED_RANGE = 1
 
@@ -37,8 +40,11 @@ class ClipWriter:
     def __init__(self, path: Path, size: Size, fps: int, sound: Sound | None = None) -> None:
         import av
 
+        if size[0] % 2 or size[1] % 2:
+            raise RenderError(f"a clip cannot be {size[0]}x{size[1]}: H.264 needs an even width and height")
         self._path = path
         self._partial = path.with_name(f"{path.name}.part")
+        self._partial.unlink(missing_ok=True)
         self._last: Pixels | None = None
         self._container = av.open(str(self._partial.absolute()), "w", "mp4", options={"movflags": "+faststart"})
         self._stream = add_h264_stream(self._container, size, fps, _X264)
@@ -118,8 +124,18 @@ def opened_clip(path: Path) -> Iterator[InputContainer]:
 
     # Until version 19, PyAV refused a file whose tags are not UTF-8, unless told otherwise.
     lenient: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+    # A header can lie about the size, so the decoders are held to the limit too.
+    bounded = {"max_pixels": str(limits.PICTURE_PIXELS + _PADDING_PIXELS)}
     try:
-        with av.open(str(path.absolute()), "r", format="mp4", **lenient) as container:
+        plain_file_size(path)
+    except OSError as error:
+        raise RenderError(f"{path} cannot be read as an MP4: {error.strerror}") from None
+    try:
+        with av.open(str(path.absolute()), "r", format="mp4", options=bounded, **lenient) as container:
+            for decoder in filter(None, (stream.codec_context for stream in container.streams.video)):
+                if decoder.width * decoder.height > limits.PICTURE_PIXELS:
+                    raise RenderError(f"{path} is larger than the limit of {limits.PICTURE_PIXELS // 10**6} megapixels")
+                decoder.options = dict(bounded)
             yield container
     except av.FFmpegError as error:
         raise RenderError(f"{path} cannot be read as an MP4: {error.strerror}") from error
@@ -127,19 +143,29 @@ def opened_clip(path: Path) -> Iterator[InputContainer]:
         raise RenderError(f"{path} cannot be decoded: {error}") from error
 
 
-def read_frames(path: Path) -> Iterator[tuple[float, Pixels]]:
-    """Each frame of a clip as RGB, with its time in seconds from the first."""
+def video_of(container: InputContainer, path: Path) -> av.VideoStream:
+    """The stream to show, if the header says that it is within the limit."""
     import av
 
+    if not container.streams.video:
+        raise RenderError(f"{path} holds no video")
+    check_length(path, (container.duration or 0) / av.time_base)
+    return container.streams.video[0]
+
+
+def check_length(path: Path, seconds: float) -> None:
+    if seconds > limits.CLIP_SECONDS:
+        raise RenderError(f"{path} is longer than the limit of {limits.CLIP_SECONDS // 60} minutes")
+
+
+def read_frames(path: Path) -> Iterator[tuple[float, Pixels]]:
+    """Each frame of a clip as RGB, the right way up, with its time in seconds from the first."""
     with opened_clip(path) as container:
-        if not container.streams.video:
-            raise RenderError(f"{path} holds no video")
-        if (container.duration or 0) > limits.CLIP_SECONDS * av.time_base:
-            raise RenderError(f"{path} is longer than the limit of {limits.CLIP_SECONDS // 60} minutes")
         start = None
-        for frame in container.decode(video=0):
+        for frame in container.decode(video_of(container, path)):
             start = time_of(frame) if start is None else start
-            yield time_of(frame) - start, to_pixels(frame)
+            check_length(path, time_of(frame) - start)
+            yield time_of(frame) - start, upright_pixels(frame)
 
 
 def time_of(frame: av.VideoFrame) -> float:
@@ -153,6 +179,13 @@ def to_pixels(frame: av.VideoFrame) -> Pixels:
 
     accurate = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
     return cast("Pixels", frame.to_ndarray(format="rgb24", interpolation=accurate))
+
+
+def upright_pixels(frame: av.VideoFrame) -> Pixels:
+    """The same, turned as a player would show it: a phone stores an upright clip on its side."""
+    import numpy as np
+
+    return np.ascontiguousarray(np.rot90(to_pixels(frame), round(frame.rotation / 90)))
 
 
 def save_picture(pixels: Pixels, path: Path) -> Path:

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from stateworld.core import limits
 from stateworld.core.errors import FileError, StateworldError, quote
+from stateworld.core.files import is_rooted, leads_out
 from stateworld.core.game import GameRuntime
 from stateworld.core.host import PluginHost
 from stateworld.core.runs.history import History
@@ -31,7 +33,9 @@ class Loaded(Struct, frozen=True):
 def inside(folder: Path, name: str) -> Path:
     """A path in the run. A run may come from a stranger, so neither `..` nor a link may lead out of it."""
     path = folder / name
-    if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder)):
+    if "\0" in name or len(name) > limits.PATH_CHARACTERS:
+        raise StateworldError(f"{quote(name)} is not a usable file name")
+    if is_rooted(name) or leads_out(folder, path):
         raise StateworldError(f"{quote(name)} leads outside the run's folder, {folder}")
     return path
 
@@ -86,11 +90,16 @@ def freeze(folder: Path, game: GameRuntime) -> str | None:
         copy = inside(file.parent, relative)
         copy.parent.mkdir(parents=True, exist_ok=True)
         if not (copy.exists() and copy.samefile(origin)):
+            copy.unlink(missing_ok=True)
             shutil.copyfile(origin, copy)
-    with file.open("wb") as stream:
+    # Earlier turns may rest on this very file, if the run has gone back to a world that it used before.
+    partial = file.with_suffix(".part")
+    partial.unlink(missing_ok=True)
+    with partial.open("xb") as stream:
         stream.write(document.text.encode())
         stream.flush()
         os.fsync(stream.fileno())
+    partial.replace(file)
     return name
 
 

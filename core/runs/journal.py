@@ -5,17 +5,20 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from stateworld.core import limits
 from stateworld.core.errors import FileError, StateworldError
 from stateworld.core.runs.records import FORMAT, Record
 
 _SEAL = re.compile(rb',"sum":"([0-9a-f]{16})"\}')
 _SEAL_LENGTH = len(b',"sum":""}') + 16
+_TOO_LONG = f"is longer than the limit of {limits.JOURNAL_LINE_BYTES >> 20} MB"
 _decoder: msgspec.json.Decoder[Record] = msgspec.json.Decoder(Record)
 
 
@@ -41,7 +44,9 @@ def read_journal(path: Path) -> Iterator[JournalLine]:
     try:
         with path.open("rb") as file:
             previous, end = b"", 0
-            for number, raw in enumerate(file, 1):
+            for number, raw in enumerate(iter(partial(file.readline, limits.JOURNAL_LINE_BYTES + 1), b""), 1):
+                if len(raw) > limits.JOURNAL_LINE_BYTES:
+                    raise FileError(str(path), number, f"this line {_TOO_LONG}")
                 end += len(raw)
                 text = raw.removeprefix(codecs.BOM_UTF8).strip()
                 if not text:
@@ -54,6 +59,8 @@ def read_journal(path: Path) -> Iterator[JournalLine]:
                     record = None
                 seal = _SEAL.fullmatch(text[-_SEAL_LENGTH:])
                 intact = seal is not None and seal[1] == _checksum(previous, text[:-_SEAL_LENGTH])
+                if record is None and intact:
+                    raise FileError(str(path), number, "a newer version wrote this line. Upgrade stateworld.")
                 previous = seal[1] if seal else b"?"
                 yield JournalLine(number, record, intact, record is None and not raw.endswith(b"\n"), previous, end)
     except OSError as error:
@@ -75,6 +82,8 @@ class JournalWriter:
         body = _encode(record)[:-1]
         checksum = _checksum(self._sum, body)
         line = b'%b%b,"sum":"%b"}\n' % (self._separator, body, checksum)
+        if len(line) >= limits.JOURNAL_LINE_BYTES:
+            raise StateworldError(f"this step cannot be saved, so it was not taken: its record {_TOO_LONG}")
         try:
             self._file.seek(self._end)
             written = 0

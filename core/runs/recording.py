@@ -14,6 +14,7 @@ from stateworld.core.runs.records import Observed, Take, Turn
 from stateworld.core.runs.revision import require_fit
 from stateworld.core.state import State, Value
 from stateworld.core.view import Sight, View
+from stateworld.core.world.compiled import World
 from stateworld.core.world.game import WorldGame
 
 
@@ -23,6 +24,7 @@ class Recording:
     def __init__(self, folder: Path, game: GameRuntime, history: History) -> None:
         self.folder, self.game = folder, game
         self._history = history
+        self._turns_read = len(history.turns)
 
     @staticmethod
     def read(
@@ -77,8 +79,8 @@ class Recording:
     def state_after(self, turn_id: int) -> State:
         """The whole state, hidden fields included, once a turn and its observation are over."""
         state = self._history.state_after(self.turn(turn_id).id if turn_id != OPENING else OPENING)
-        if self._history.is_from_older_revision(turn_id) and isinstance(self.game, WorldGame):
-            require_fit(self.game.world, state)
+        if world := self._world_to_fit(turn_id):
+            require_fit(world, state)
         return state
 
     def view_after(self, turn_id: int) -> View:
@@ -120,6 +122,12 @@ class Recording:
         turn = self.turn(turn_id)
         before = self.state_after(turn.parent)
         outcome = to_outcome(before, turn)
-        if self._history.is_from_older_revision(turn_id) and isinstance(self.game, WorldGame):
-            require_fit(self.game.world, outcome.state)
+        if world := self._world_to_fit(turn_id):
+            require_fit(world, outcome.state)
+            for step in outcome.steps:
+                require_fit(world, step.state, mid_turn=True)
         return before, outcome
+
+    def _world_to_fit(self, turn_id: int) -> World | None:
+        """A turn that was read from disk may be from an older world, or forged. One that was played just now fits."""
+        return self.game.world if turn_id <= self._turns_read and isinstance(self.game, WorldGame) else None

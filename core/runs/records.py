@@ -1,4 +1,7 @@
-"""The records of a journal. This is a stored format: change it only with a new FORMAT and a migration."""
+"""The records of a journal. This is a stored format: it may only gain record types, and keys with defaults.
+
+An older stateworld ignores a key that it does not know, and refuses a type. So whatever changes a state is a new type.
+"""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -10,7 +13,7 @@ from stateworld.core.state import Body, Camera, State, Value
 
 FORMAT = 1
 
-Source = Literal["text", "previous", "author", "earlier", "clay"]
+Origin = Literal["text", "previous", "author", "earlier", "clay"]
 """What a clip starts on: no picture, the last turn's last frame, the author's picture, an older frame or a still."""
 
 
@@ -97,7 +100,7 @@ class Take(_Record, frozen=True, tag="take"):
     backend: str
     size: tuple[int, int] | None = None
     real_time: bool = False
-    start: Source = "text"
+    start: Origin = "text"
     chain: int = 0
     scene: str = ""
     notes: tuple[str, ...] = ()

@@ -1,9 +1,10 @@
-"""Whether a saved state still fits an edited world."""
+"""Whether a saved state fits a world: the world may have been edited, and the journal may be a stranger's."""
 
 from stateworld.core.errors import StateworldError, quote
 from stateworld.core.language.domain import Mistake
 from stateworld.core.runs.changes import apply
 from stateworld.core.runs.records import Changes
+from stateworld.core.scene_edits import attachment_fault
 from stateworld.core.state import State
 from stateworld.core.world.compiled import World
 from stateworld.core.world.game import WorldGame
@@ -25,8 +26,12 @@ def additions(game: WorldGame, state: State) -> Changes:
     return added
 
 
-def require_fit(world: World, state: State) -> None:
-    if misfit := _find_misfit(world, state):
+def require_fit(world: World, state: State, *, mid_turn: bool = False) -> None:
+    """Invariants need not hold `mid_turn`."""
+    misfit = _find_misfit(world, state)
+    if not (misfit or mid_turn) and (broken := broken_invariant(world, reading(state, state.turn))):
+        misfit = f"it breaks the invariant {quote(broken.id)}"
+    if misfit:
         raise StateworldError(f"turn {state.turn} of the run does not fit {world.document.name}: {misfit}")
 
 
@@ -51,6 +56,6 @@ def _find_misfit(world: World, state: State) -> str | None:
         return f"the scheduled reaction {quote(min(lost))} is gone"
     if state.ending is not None and state.ending not in world.endings:
         return f"the ending {quote(state.ending)} is gone"
-    if broken := broken_invariant(world, reading(state, state.turn)):
-        return f"it breaks the invariant {quote(broken.id)}"
-    return None
+    if state.scene.camera.follows not in (None, *state.scene.bodies):
+        return f"the entity {quote(state.scene.camera.follows)}, which the camera follows, is gone"
+    return attachment_fault({name: body.attached_to for name, body in state.scene.bodies.items()})

@@ -136,7 +136,7 @@ class Run(Recording):
         return admission.verdicts
 
     def is_observed(self, turn_id: int) -> bool:
-        return turn_id in self._history.observations
+        return self.observation(turn_id) is not None
 
     def record_take(self, turn: int, take: int, backend: str, **details: Any) -> None:
         """Notes a finished clip, with any more of a Take's fields. No state changes."""
@@ -196,11 +196,8 @@ def _require_vacant(folder: Path) -> None:
     """A folder is vacant if it is empty, or holds only a run that was stopped before its journal's first line."""
     names = {path.name for path in folder.iterdir()} - {layout.LOCK} if folder.exists() else set()
     if layout.JOURNAL in names:
-        with (folder / layout.JOURNAL).open("rb") as journal:
-            if journal.read(1) or not names.issubset({layout.JOURNAL, layout.WORLDS}):
-                raise StateworldError(
-                    f"{folder} holds a run already. Continue it with --resume, or choose another folder."
-                )
+        if layout.journal_of(folder).stat().st_size or not names.issubset({layout.JOURNAL, layout.WORLDS}):
+            raise StateworldError(f"{folder} holds a run already. Continue it with --resume, or choose another folder.")
     elif names:
         raise StateworldError(f"{folder} is not empty. Choose a new or empty folder for the run.")
 

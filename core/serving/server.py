@@ -15,11 +15,11 @@ from typing import NoReturn, Self
 from msgspec.structs import replace
 
 from stateworld.core import log
-from stateworld.core.errors import BackendUnavailable, RenderError, describe, quote
+from stateworld.core.errors import BackendUnavailable, RenderError, describe
 from stateworld.core.hookspecs import Options
-from stateworld.core.rendering.abilities import Abilities
 from stateworld.core.rendering.digests import digest
-from stateworld.core.rendering.fitting import check_abilities
+from stateworld.core.rendering.fitting import abilities_of
+from stateworld.core.rendering.pipeline import on_disk
 from stateworld.core.rendering.protocols import (
     Cancelled,
     Clip,
@@ -34,6 +34,7 @@ from stateworld.core.rendering.script import check_script
 from stateworld.core.serving import messages
 from stateworld.core.serving.directory import Address
 from stateworld.core.serving.wire import LOOPBACK, Wire, WireBroken
+from stateworld.core.text import encodable
 
 _PATIENCE_SECONDS = 30.0
 """How long a client may take to introduce itself, or to read what it is sent."""
@@ -52,7 +53,7 @@ class Server:
 
     def __init__(self, backend: str, options: Options, renderer: Renderer) -> None:
         self._renderer, self._set_up = renderer, digest((backend, options))
-        self._abilities = replace(check_abilities(getattr(renderer, "abilities", Abilities())), slots=1)
+        self._abilities = replace(abilities_of(renderer), slots=1)
         self._jobs: SimpleQueue[_Job] = SimpleQueue()
         self._loaded = threading.Event()
         self._loading = Progress(0, 1, doing="loading the backend")
@@ -117,9 +118,8 @@ class Server:
         """In a folder of our own, so that a clip which outlives its client cannot land on a later one."""
         check_script(request.script)
         with tempfile.TemporaryDirectory(prefix="stateworld-", ignore_cleanup_errors=True) as folder:
-            clip = self._renderer.render(replace(request, out=Path(folder) / "clip.mp4"), report)
-            if not isinstance(clip, Clip) or not clip.path.is_file():
-                raise RenderError(f"the backend returned {quote(clip)}, which is not a Clip on disk")
+            request = replace(request, out=Path(folder) / "clip.mp4")
+            clip = on_disk(self._renderer.render(request, report), Clip, "backend")
             last_frame = clip.last_frame.read_bytes() if clip.last_frame else None
             return messages.Drawn(clip.path.read_bytes(), last_frame, tuple(map(str, clip.notes)))
 
@@ -166,6 +166,6 @@ class Server:
 
 def _answer_with(error: BaseException, wire: Wire) -> None:
     log.debug("a client's request failed", exc_info=error)
-    message = describe(error).encode(errors="replace").decode()
+    message = encodable(describe(error))
     with suppress(WireBroken):
         wire.send(messages.Failed(message, isinstance(error, BackendUnavailable)))

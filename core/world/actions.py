@@ -57,7 +57,7 @@ def compile_action(workshop: Workshop, action_id: str, spec: ActionSpec, room: i
         description=source.words(spec.description, (*path, "description")),
         asks=tuple(asked[False]),
         model_asks=tuple(asked[True]),
-        aliases=(*source.each_of(spec.aliases, (*path, "aliases")), *_reworded(workshop, title)),
+        aliases=(*source.each_of(spec.aliases, (*path, "aliases")), *_reworded(workshop, title, path)),
         voice=spec.voice,
         improvised=spec.improvised,
     )
@@ -82,12 +82,15 @@ def argument_types(arguments: Mapping[str, Argument]) -> dict[str, Type]:
     return {f"args.{name}": type_of(argument.domain) for name, argument in arguments.items()}
 
 
-def _reworded(workshop: Workshop, label: str) -> Iterator[str]:
+def _reworded(workshop: Workshop, label: str, path: KeyPath) -> Iterator[str]:
     """The label with each alias in place of an entity that it names: "open the coffer" for "Open the chest"."""
     folded = label.casefold()
+    cost = (1 + len(label) // 100) / limits.WORDS_IN_A_PART
+    workshop.spend(len(workshop.entity_aliases) * cost, path)
     for entity, aliases in workshop.entity_aliases.items():
         name = workshop.entity_names[entity].casefold().removeprefix("the ")
         if name in folded:
+            workshop.spend(sum(len(label) + len(alias) for alias in aliases) / limits.WORDS_IN_A_PART, path)
             before, *after = re.split(rf"(?<![a-z]){re.escape(name)}(?![a-z])", folded, maxsplit=1)
             yield from (before + alias + rest for rest in after for alias in aliases)
 
@@ -120,6 +123,7 @@ def _argument(workshop: Workshop, name: str, spec: ParameterSpec, path: KeyPath)
                 require_known(entity, symbols.fields, "entity")
             entities = tuple(symbols.fields) if spec.kind is None else symbols.kinds[spec.kind]
             domain = replace(domain, values=entities if spec.values is None else spec.values)
+            workshop.spend(len(domain.values or ()) / limits.WORDS_IN_A_PART, path)
             if not domain.values:
                 raise Mistake("there is no entity that this parameter could be")
     with source.at(*path, "default"):

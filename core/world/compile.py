@@ -6,14 +6,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from stateworld.core import limits
-from stateworld.core.documents.document import Document
+from stateworld.core.documents.document import Document, check_size
+from stateworld.core.documents.lines import KeyPath
 from stateworld.core.game import GameInfo
+from stateworld.core.language.terms import Evaluate
+from stateworld.core.text import composed
 from stateworld.core.view import Ending
 from stateworld.core.world.actions import argument_types, compile_action
 from stateworld.core.world.compiled import Invariant, Rule, World, WorldAction, WorldEnding, WorldGoal
 from stateworld.core.world.declarations import declare, require_known
 from stateworld.core.world.entities import compile_entity, compile_fields, compile_observed, compile_places
-from stateworld.core.world.format import FORMAT, WorldSpec
+from stateworld.core.world.format import FORMAT, GoalSpec, NoteSpec, WorldSpec
 from stateworld.core.world.props import compile_props
 from stateworld.core.world.rules import compile_reactions, compile_rule
 from stateworld.core.world.scope import Scope, Workshop
@@ -22,6 +25,8 @@ from stateworld.core.world.source import Source
 
 def compile_world(document: Document, folder: Path | None = None, language: str | None = None) -> World:
     """Checks every name and type, or raises FileError. `folder` is where the world's files are."""
+    document = replace(document, text=composed(document.text))
+    check_size(document.name, document.text.encode(errors="replace"))  # As a run will save it, in UTF-8.
     source = Source(document, read_spec(document), folder, language)
     spec, declarations = source.spec, declare(source)
     entity_names = {
@@ -33,7 +38,8 @@ def compile_world(document: Document, folder: Path | None = None, language: str 
         for name, entity in spec.entities.items()
         if entity.aliases
     }
-    workshop = Workshop(source, declarations.symbols, entity_names, entity_aliases)
+    placed = frozenset(name for name, entity in declarations.entities.items() if entity.prop or entity.place)
+    workshop = Workshop(source, declarations.symbols, entity_names, entity_aliases, placed)
     # Fields come first: whatever is displayed must know which of them can be hidden.
     fields = compile_fields(workshop, declarations.entities)
     props = compile_props(source)
@@ -104,11 +110,15 @@ def _compile_endings(workshop: Workshop) -> Mapping[str, WorldEnding]:
 
 
 def _compile_goals(workshop: Workshop) -> tuple[WorldGoal, ...]:
-    goals = []
-    for index, spec in enumerate(workshop.source.spec.goals):
-        scope, path = Scope(workshop), ("goals", index)
-        when, done = (
-            scope.displayed(scope.condition(getattr(spec, key), (*path, key)), (*path, key)) for key in ("when", "done")
-        )
-        goals.append(WorldGoal(spec.id, when, done, scope.template(spec.text, (*path, "text"))))
-    return tuple(goals)
+    spec = workshop.source.spec
+    goals = (_compile_goal(Scope(workshop), goal, ("goals", index)) for index, goal in enumerate(spec.goals))
+    notes = (_compile_goal(Scope(workshop), note, ("notes", index)) for index, note in enumerate(spec.notes))
+    return (*goals, *notes)
+
+
+def _compile_goal(scope: Scope, spec: GoalSpec | NoteSpec, path: KeyPath) -> WorldGoal:
+    def shown(condition: str | bool, key: str) -> Evaluate:
+        return scope.displayed(scope.condition(condition, (*path, key)), (*path, key))
+
+    when, done = shown(spec.when, "when"), shown(spec.done, "done") if isinstance(spec, GoalSpec) else None
+    return WorldGoal(spec.id, when, done, scope.template(spec.text, (*path, "text")))

@@ -23,6 +23,7 @@ class Field(Struct, frozen=True):
     domain: Domain
     label: str
     hud: HudStyle | None
+    hud_phrases: Phrases
     phrases: Phrases
     observed: bool
     known_to: tuple[str, ...]
@@ -105,9 +106,11 @@ class WorldEnding(Struct, frozen=True):
 
 
 class WorldGoal(Struct, frozen=True):
+    """With no `done`, it is a note."""
+
     id: str
     when: Evaluate
-    done: Evaluate
+    done: Evaluate | None
     text: Callable[[Context], str]
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from itertools import product
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
@@ -43,7 +44,7 @@ def declare(source: Source) -> Declarations:
         domains[name] = {}
         for field_name, field in entity.fields.items():
             domains[name][field_name], ledger[f"{name}.{field_name}"] = _declare_field(source, name, field_name, field)
-        body = _body(source, ("entities", name), entity, places)
+        body = _body(source, declared_at(source, name, "place")[:-1], entity, places)
         if entity.prop:
             bodies[name] = replace(body, visible=entity.visible, attached_to=entity.attached_to)
     bodies = _settle_attachments(source, entities, bodies)
@@ -125,8 +126,8 @@ def _check_names(source: Source) -> None:
                 check_name(name, RESERVED)
                 if table == "zones" and name in spec.entities:
                     raise Mistake(f"an entity is called {quote(name)} too")
-    # Rules and reactions share their ids, because the journal lists them together.
-    for tables in (("rules", "reactions"), ("invariants",), ("endings",), ("goals",)):
+    # Rules and reactions share their ids, because the journal lists them together. So do goals and notes, in a view.
+    for tables in (("rules", "reactions"), ("invariants",), ("endings",), ("goals", "notes")):
         seen: set[str] = set()
         for table in tables:
             for index, item in enumerate(getattr(spec, table)):
@@ -137,7 +138,8 @@ def _check_names(source: Source) -> None:
 
 
 def _inherit_all(source: Source) -> dict[str, EntitySpec]:
-    entities, field_count = {}, 0
+    entities, field_count, inherited = {}, 0, 0
+    sizes = {name: len(msgspec.json.encode(kind)) for name, kind in source.spec.kinds.items()}
     for name, own in source.spec.entities.items():
         entities[name] = _inherit(own, source.spec.kinds.get(own.kind or "", KindSpec()))
         field_count += len(entities[name].fields) + len(entities[name].pose)
@@ -145,6 +147,9 @@ def _inherit_all(source: Source) -> dict[str, EntitySpec]:
             raise source.document.error(
                 ("entities", name), f"there are more than the limit of {limits.FIELDS:,} fields"
             )
+        if (inherited := inherited + sizes.get(own.kind or "", 0)) > limits.INHERITED_BYTES:
+            problem = f"written out for each entity, the kinds pass the limit of {limits.INHERITED_BYTES >> 20} MB"
+            raise source.document.error(("entities", name, "kind"), problem)
     return entities
 
 

@@ -6,6 +6,7 @@ from msgspec.structs import asdict
 
 from stateworld.core.designs import PropDesign
 from stateworld.core.documents.lines import KeyPath
+from stateworld.core.errors import unknown
 from stateworld.core.language.domain import Domain, Mistake
 from stateworld.core.language.terms import Evaluate, Type, constant
 from stateworld.core.state import Body
@@ -55,7 +56,8 @@ def compile_observed(source: Source, declarations: Declarations, fields: Mapping
             if entity not in bodies:
                 raise Mistake("it has no `prop`, and so no body to observe. A field takes `observed = true` itself.")
             for landmark in spec.observed.near:
-                require_known(landmark, [other for other in bodies if other != entity], "other entity with a body")
+                if landmark == entity or landmark not in bodies:
+                    raise Mistake(unknown("other entity with a body", landmark, (b for b in bodies if b != entity)))
             if len(set(spec.observed.near)) == 1:
                 raise Mistake("`near` needs two or more entities, for the observer to choose between")
         if spec.observed.present:
@@ -121,6 +123,8 @@ def _compile_field(scope: Scope, entity: str, name: str, spec: FieldSpec) -> Fie
             require_known(character, symbols.fields, "entity")
     if spec.hud in ("bar", "pips") and spec.max is None:
         raise source.document.error(path("hud"), f"a HUD {spec.hud} needs a number with a `max`")
+    if spec.hud_text and _hud_style(spec) not in ("text", "list"):
+        raise source.document.error(path("hud_text"), '`hud_text` needs a `hud` of "text" or "list"')
     if spec.observed and spec.hidden is True:
         raise source.document.error(path("observed"), "a field that is always hidden cannot be observed")
     hidden = scope.condition(spec.hidden, path("hidden")) if spec.hidden not in (None, False) else None
@@ -130,6 +134,7 @@ def _compile_field(scope: Scope, entity: str, name: str, spec: FieldSpec) -> Fie
         domain=domain,
         label=source.words(spec.label, path("label")) if spec.label else title_case(name),
         hud=_hud_style(spec),
+        hud_phrases=compile_phrases(source, spec.hud_text, domain, path("hud_text")) if spec.hud_text else Phrases(),
         phrases=compile_phrases(source, spec.shown, domain, path("shown")) if spec.shown else Phrases(),
         observed=bool(spec.observed),
         known_to=known_to,
@@ -139,12 +144,12 @@ def _compile_field(scope: Scope, entity: str, name: str, spec: FieldSpec) -> Fie
 
 
 def _hud_style(spec: FieldSpec) -> HudStyle | None:
-    """A field with a label is on the HUD unless it says otherwise."""
+    """A field with a label, or with words for the HUD, is on the HUD unless it says otherwise."""
     if isinstance(spec.hud, str):
         return spec.hud
-    if not (spec.label if spec.hud is None else spec.hud):
+    if not (spec.label or spec.hud_text if spec.hud is None else spec.hud):
         return None
-    return "list" if spec.type == "set" else "number" if spec.type in ("int", "float") else "text"
+    return "list" if spec.type == "set" else "number" if spec.type in ("int", "float") and not spec.hud_text else "text"
 
 
 def _pose(scope: Scope, text: str | bool | float, path: KeyPath) -> Evaluate:

@@ -105,7 +105,7 @@ class PropSpec(Table, frozen=True):
     parts: dict[str, PartSpec] = {}
 
 
-class FieldSpec(Table, frozen=True):
+class FieldSpec(Table, frozen=True, omit_defaults=True):
     """One typed value in the ledger. `type` and `initial` are required, here or on the entity's kind."""
 
     type: Literal["bool", "int", "float", "enum", "set", "text"] | None = None
@@ -117,6 +117,7 @@ class FieldSpec(Table, frozen=True):
     known_to: str | tuple[str, ...] | None = None
     label: Text | None = None
     hud: HudStyle | bool | None = None
+    hud_text: dict[str, Text] | None = None
     shown: dict[str, Text] | None = None
     observed: bool | None = None
 
@@ -128,6 +129,7 @@ class KindSpec(Table, frozen=True):
     prop: str | None = None
     colour: Colour | None = None
     size: Extent | None = None
+    place: str | None = None
     pose: dict[str, Expression | bool | float] = {}
     fields: dict[str, FieldSpec] = {}
 
@@ -146,7 +148,6 @@ class EntitySpec(KindSpec, frozen=True):
     aliases: tuple[Text, ...] = ()
     persona: Text = ""
     kind: str | None = None
-    place: str | None = None
     at: Point = (0.0, 0.0, 0.0)
     facing: Degrees = 0.0
     visible: bool = True
@@ -263,6 +264,14 @@ class GoalSpec(Table, frozen=True):
     when: Condition = True
 
 
+class NoteSpec(Table, frozen=True):
+    """A line on the HUD that is no task, listed after the goals while `when` holds."""
+
+    id: str
+    text: Text
+    when: Condition = True
+
+
 class WorldSpec(Table, frozen=True):
     """A stateworld world."""
 
@@ -286,6 +295,7 @@ class WorldSpec(Table, frozen=True):
     invariants: tuple[InvariantSpec, ...] = ()
     endings: tuple[EndingSpec, ...] = ()
     goals: tuple[GoalSpec, ...] = ()
+    notes: tuple[NoteSpec, ...] = ()
     tool: dict[str, dict[str, Any]] = {}
 
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from stateworld.core.chance import Dice
 from stateworld.core.documents.document import read_document
 from stateworld.core.errors import FileError, StateworldError, quote, unknown
+from stateworld.core.files import leads_out
 from stateworld.core.game import Action, Admission, Character, GameInfo, GameRuntime, Observation, Offer, Outcome
 from stateworld.core.hookspecs import Entry
 from stateworld.core.language.domain import Mistake
@@ -69,6 +70,8 @@ def load_world(path: str | PathLike[str], language: str | None = None) -> WorldG
         found = [file / name for name in WORLD_FILES if (file / name).is_file()]
         if not found:
             raise FileError(str(file), None, f"this folder has no {' or '.join(WORLD_FILES)}")
+        if leads_out(file, found[0]):
+            raise FileError(str(found[0]), None, "this is a link to a file outside the world's folder")
         file = found[0]
     return WorldGame(compile_world(read_document(file), file.parent, language))
 

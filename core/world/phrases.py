@@ -38,7 +38,7 @@ def in_words(value: Value) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, float):
-        return f"{value:.2f}".rstrip("0").rstrip(".")
+        return f"{value:z.2f}".rstrip("0").rstrip(".")
     return ", ".join(value) if isinstance(value, tuple) else str(value)
 
 

@@ -77,9 +77,8 @@ def _self(context: Context) -> object:
 
 def _first_changed(rule: Rule, workshop: Workshop) -> Evaluate | None:
     """The first entity with a place that a reaction changes."""
-    entities = workshop.source.spec.entities
     changed = (key.removeprefix("@").partition(".")[0] for key in rule.usage.writes)
-    placed = next((name for name in changed if name in workshop.symbols.bodies or entities[name].place), None)
+    placed = next((name for name in changed if name in workshop.placed), None)
     return None if placed is None else lambda context: placed
 
 

@@ -28,17 +28,28 @@ _SLOT = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 
 
 class Workshop(Struct):
-    """What all the scopes of one world share. It gathers all `reads`, and the hideable fields `watched` by displays."""
+    """What all the scopes of one world share. It gathers all `reads`, and the hideable fields `watched` by displays.
+
+    `placed` are the entities that are somewhere in particular.
+    """
 
     source: Source
     symbols: Symbols
     entity_names: Mapping[str, str]
-    entity_aliases: Mapping[str, tuple[str, ...]] = {}
+    entity_aliases: Mapping[str, tuple[str, ...]]
+    placed: frozenset[str]
     hideable: dict[str, Evaluate] = {}
     reads: set[str] = set()
     watched: set[str] = set()
     display_may_fault: bool = False
-    parts: int = 0
+    parts: float = 0
+
+    def spend(self, parts: float, path: KeyPath) -> None:
+        """Counts work that a few words can multiply, so that a small file cannot take hours or gigabytes."""
+        self.parts += parts
+        if self.parts > limits.WORLD_PARTS:
+            problem = f"written out in full, the world passes the limit of {limits.WORLD_PARTS:,} parts"
+            raise self.source.document.error(path, problem)
 
 
 class _Unhidden(dict[str, Any]):
@@ -173,13 +184,11 @@ class Scope:
         self.usage.reads |= usage.reads
         self.usage.writes.update(usage.writes)
         self.workshop.reads.update(usage.reads)
-        self.workshop.parts += usage.parts
+        self.workshop.spend(usage.parts, path)
         document = self.workshop.source.document
-        if self.workshop.parts > limits.WORLD_PARTS:
-            raise document.error(path, f"the world's expressions pass the limit of {limits.WORLD_PARTS:,} parts")
         if not usage.may_fault:
             return closure
-        self.workshop.display_may_fault |= path[0] in ("entities", "kinds", "goals", "endings")
+        self.workshop.display_may_fault |= path[0] in ("entities", "kinds", "goals", "notes", "endings")
 
         def located(context: Context) -> Any:
             try:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from stateworld.core.chance import Dice
 from stateworld.core.errors import Refusal, quote, unknown
-from stateworld.core.game import Action, Event, Offer, Outcome, Step, is_offer_of
+from stateworld.core.game import Action, Event, Offer, Outcome, Step, offer_of
 from stateworld.core.language.domain import Mistake
 from stateworld.core.language.terms import Context, OnMasked
 from stateworld.core.notation import spell_action
@@ -95,7 +95,7 @@ def _bind(action: Action, compiled: WorldAction) -> dict[str, Any]:
 
 def _not_offered(world: World, state: State, action: Action) -> Refusal:
     offers = offered(world, state)
-    if any(is_offer_of(offer, action) for offer in offers):
+    if offer_of(action, offers):
         return Refusal("not_offered", f"{spell_action(action)} is not allowed now. Try another value.")
     listing = ", ".join(spell_action(offer.action) for offer in offers[:12]) + (", ..." if len(offers) > 12 else "")
     return Refusal("not_offered", f"{spell_action(action)} is not on offer now. On offer: {listing or 'nothing'}")

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from stateworld.core.documents.document import Document
 from stateworld.core.documents.lines import KeyPath
 from stateworld.core.errors import StateworldError, quote
+from stateworld.core.files import file_within, relative_path
 from stateworld.core.language.domain import Mistake
-from stateworld.core.model_files import companions, file_within, relative_path
+from stateworld.core.model_files import companions
 from stateworld.core.pictures import opened_picture
+from stateworld.core.text import nearest_language
 from stateworld.core.world.format import Text, WorldSpec
 
 
@@ -21,8 +24,8 @@ class Source:
         self.languages = {spec.language: None}
         self.files: dict[str, Path] = {}
         self._folder = folder
-        wanted = _folded(language or spec.language)
-        self._preferred = (wanted, wanted.partition("-")[0], _folded(spec.language))
+        self._companions_of = cache(companions)
+        self._wanted = language or spec.language
 
     @contextmanager
     def at(self, *path: str | int) -> Iterator[None]:
@@ -39,8 +42,7 @@ class Source:
         if self.spec.language not in text:
             raise self.document.error(path, f"there is no text in {quote(self.spec.language)}, the world's `language`")
         self.languages.update(dict.fromkeys(text))
-        by_language = {_folded(language): words for language, words in text.items()}
-        return next(by_language[language] for language in self._preferred if language in by_language)
+        return text[nearest_language(self._wanted, text) or self.spec.language]
 
     def each_of(self, texts: tuple[Text, ...], path: KeyPath) -> tuple[str, ...]:
         return tuple(self.words(text, (*path, index)) for index, text in enumerate(texts))
@@ -58,7 +60,7 @@ class Source:
             return None
         with self._blaming(path):
             file = self._file(name)
-            for companion in companions(file).values():
+            for companion in self._companions_of(file).values():
                 self._file(str(relative_path(name).parent / companion))
         return file
 
@@ -74,7 +76,3 @@ class Source:
             raise StateworldError("a world that is not in a file cannot have pictures or models")
         file = self.files[str(relative_path(name))] = file_within(self._folder, name)
         return file
-
-
-def _folded(language: str) -> str:
-    return language.replace("_", "-").casefold()

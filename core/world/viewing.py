@@ -8,7 +8,7 @@ from stateworld.core.game import Character
 from stateworld.core.language.terms import Context, OnMasked
 from stateworld.core.state import Body, Millimetres, State, Value
 from stateworld.core.view import EntityView, FieldView, Goal, Metres, View
-from stateworld.core.world.compiled import Entity, Field, World
+from stateworld.core.world.compiled import Entity, Field, World, WorldGoal
 from stateworld.core.world.phrases import in_words
 from stateworld.core.world.scope import visible_fields
 from stateworld.core.world.settlement import reading
@@ -28,7 +28,7 @@ def view(world: World, state: State, on_masked: OnMasked | None = None) -> View:
         turn=state.turn,
         fields=tuple(_field_view(field, visible[key]) for key, field in world.fields.items() if key in visible),
         scene=replace(world.places[place], entities=entities, follows=state.scene.camera.follows),
-        goals=tuple(Goal(g.id, g.text(context), bool(g.done(context))) for g in world.goals if g.when(context)),
+        goals=tuple(_goal_view(goal, context) for goal in world.goals if goal.when(context)),
         ending=None if ending is None else replace(ending.ending, text=ending.text(context)),
         sights=(*sights, *scene_sights(world, state.scene)),
     )
@@ -38,7 +38,7 @@ def character(world: World, state: State, entity: str) -> Character:
     context = reading(state, state.turn)
     visible = visible_fields(context, world.hideable)
     known = (field for key, field in world.fields.items() if entity in field.known_to and key not in visible)
-    secrets = tuple(_field_view(replace(field, hud="text"), state.ledger[field.key]) for field in known)
+    secrets = tuple(_secret_view(field, state.ledger[field.key]) for field in known)
     return Character(entity, world.entities[entity].look.name, world.entities[entity].persona(context), secrets)
 
 
@@ -52,14 +52,35 @@ def _entity_view(entity: Entity, body: Body | None, visible: Mapping[str, Value]
     return replace(look, at=at, size=size, facing=float(body.facing), attached_to=body.attached_to)
 
 
+def _goal_view(goal: WorldGoal, context: Context) -> Goal:
+    return Goal(goal.id, goal.text(context), bool(goal.done and goal.done(context)), is_note=goal.done is None)
+
+
 def _field_view(field: Field, value: Value) -> FieldView:
-    if isinstance(value, bool):
-        text = "yes" if value else "no"
-    else:
-        text = in_words(value) if field.domain.type == "text" else in_words(value).replace("_", " ")
-    if field.hud in ("text", "list") and (phrases := field.phrases.describe(value)):
-        text = ", ".join(phrases)
+    text = _hud_words(field, value) if field.hud in ("text", "list") else _plain_words(field, value)
     return FieldView(field.key, field.label, value, text, field.hud, field.domain.min, field.domain.max)
+
+
+def _secret_view(field: Field, value: Value) -> FieldView:
+    """A character knows even a value that has no look."""
+    text = ", ".join(field.phrases.describe(value)) or _plain_words(field, value)
+    return FieldView(field.key, field.label, value, text, "text", field.domain.min, field.domain.max)
+
+
+def _hud_words(field: Field, value: Value) -> str:
+    """From `hud_text`, or else `shown`. A member of a set is listed even if it has no look: it is in the bag."""
+    if isinstance(value, tuple):
+        own = ((member, field.hud_phrases.find(member)) for member in value)
+        words = (field.phrases.find(m) or _plain_words(field, m) if phrase is None else phrase for m, phrase in own)
+        return ", ".join(filter(None, words))
+    phrases = (field.hud_phrases.find(value), field.phrases.find(value))
+    return next((phrase for phrase in phrases if phrase is not None), _plain_words(field, value))
+
+
+def _plain_words(field: Field, value: Value) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return in_words(value) if field.domain.type == "text" else in_words(value).replace("_", " ")
 
 
 def _metres(lengths: Millimetres) -> Metres:

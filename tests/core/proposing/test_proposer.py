@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from PIL import Image
 
 from stateworld.core import Action
 from stateworld.core.proposing.results import Declined, Incomplete, Notice, Ready, Suggested, Unsure
@@ -118,7 +119,7 @@ def test_the_director_sees_the_last_frame_and_suggests_only_what_is_on_offer(tab
     clip = clip_path(at.run.folder, 0, 1)
     clip.parent.mkdir(exist_ok=True)
     clip.touch()
-    clip.with_suffix(".png").write_bytes(b"a picture")
+    Image.new("RGB", (4, 4)).save(clip.with_suffix(".png"))
     at.run.record_take(0, 1, "clay")
     assert labels(at.suggest()) == ["Climb the tree"]
     assert [call["messages"][-1]["pictures"] for call in at.calls()] == [0, 1]
