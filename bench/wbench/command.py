@@ -1,0 +1,81 @@
+"""`stateworld bench wbench`."""
+
+import sys
+from pathlib import Path
+from typing import get_args
+
+import click
+import msgspec
+
+from stateworld.bench.running.flags import ray_option, workers_option
+from stateworld.bench.wbench.cases import HUB_NAME, load_cases
+from stateworld.bench.wbench.modes import Mode
+from stateworld.core import StateworldError
+from stateworld.core.console import say, say_json
+from stateworld.core.flags import FOLDER, json_option, load_environment, size_option
+from stateworld.core.host import NO_BACKEND
+
+
+@click.command()
+@click.option("--data", default=HUB_NAME, metavar="DIR", show_default=True, help="A folder, or a name on the hub.")
+@click.option("--out", type=FOLDER, help="The submission's folder. By default, work_dirs/BACKEND-REF.")
+@click.option("--backend", metavar="NAME", help="The video backend.")
+@click.option(
+    "--ref",
+    "mode",
+    type=click.Choice(get_args(Mode)),
+    default="control",
+    show_default=True,
+    help="What guides the model: no reference; the first frame; a preview too; or that with a bare sentence.",
+)
+@click.option(
+    "--split", type=click.Choice(["full", "navi"]), default="full", help="`navi` has the cases that navigate."
+)
+@click.option("--only", metavar="ID,ID", help="Only these cases. An id may be a glob, such as 'ps_*'.")
+@click.option("--seconds", type=click.FloatRange(0.1, 60), default=5.0, metavar="N", help="Each turn's length: 5.")
+@size_option
+@ray_option
+@workers_option
+@json_option
+def wbench(
+    data: str,
+    out: Path | None,
+    backend: str | None,
+    mode: Mode,
+    split: str,
+    only: str | None,
+    seconds: float,
+    size: str | None,
+    ray: str | None,
+    workers: int | None,
+    as_json: bool,
+) -> None:
+    """Play WBench's multi-turn cases, and write a submission for its scorer."""
+    # These load numpy.
+    from stateworld.bench.running.runner import Runner
+    from stateworld.bench.wbench.playing import play_cases
+    from stateworld.bench.wbench.submission import META, Manifest, left_to_fill, open_run, write_submission
+
+    _, settings = load_environment(backend=backend, size=size)
+    if settings.backend == NO_BACKEND:
+        raise StateworldError("WBench needs videos. Choose a backend with --backend.")
+    if not seconds > 0:
+        raise click.BadParameter("it must be a number", param_hint="--seconds")
+    cases = [case for case in load_cases(data, only) if split == "full" or case.navigates]
+    if not cases:
+        raise StateworldError("none of these cases navigates. Leave out --split navi.")
+    out = out or Path("work_dirs", f"{settings.backend}-{mode}")
+    with Runner(out, settings, ray=ray, workers=workers) as runner:
+        earlier = open_run(runner.run, Manifest(settings.backend, mode, settings.size, seconds))
+        outcome = play_cases(runner, cases, mode, seconds)
+        manifest = write_submission(runner.run, earlier, outcome, split)
+    if as_json:
+        say_json({"run": str(out)} | msgspec.structs.asdict(manifest))
+    else:
+        say(f"Played {len(outcome.played)} of {len(cases)} cases on {settings.backend}, into {out / 'videos'}.")
+        if outcome.failed:
+            say(f"These failed, and the same command tries them again: {', '.join(outcome.failed)}.")
+        if blank := left_to_fill(out):
+            say(f"Before you submit it, fill in {' and '.join(blank)} in {out / META}.")
+    if outcome.failed:
+        sys.exit(1)

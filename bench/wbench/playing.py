@@ -1,0 +1,148 @@
+"""Playing cases on a backend: every preview first, then every case's first turn, then every second turn, and so on."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stateworld.bench.running.runner import Runner
+from stateworld.bench.wbench.cases import Case
+from stateworld.bench.wbench.modes import Guidance, Mode, guidance_for
+from stateworld.bench.wbench.sighting import DEFAULT, sight_subjects
+from stateworld.bench.wbench.staging import Shot, stage_case
+from stateworld.bench.wbench.tasks import DrawGuide, DrawTurn, Format, Guide, Join, Joined, Segment, turn_name
+from stateworld.bench.wbench.telling import MARKERS
+from stateworld.core import Abilities, Preview, RenderRequest, SceneView, StateworldError, VisualScript
+from stateworld.core.console import warn
+from stateworld.core.rendering.abilities import Size
+from stateworld.core.rendering.fitting import fit
+
+FIRST_SEED = 42
+_TRIES = 3
+
+
+class Played(Struct, frozen=True):
+    """One case. `subject` is what placed it. Turns, from 1, are `previewed`, or `in_words` for want of a preview."""
+
+    fps: int
+    turn_frames: tuple[int, ...]
+    subject: str | None
+    previewed: tuple[int, ...]
+    in_words: tuple[int, ...]
+
+
+class Outcome(Struct, frozen=True):
+    """By the cases' ids."""
+
+    played: dict[str, Played]
+    failed: dict[str, str]
+    notes: tuple[str, ...]
+
+
+def play_cases(runner: Runner, cases: Sequence[Case], mode: Mode, seconds: float) -> Outcome:
+    abilities = runner.abilities()
+    guidance = guidance_for(mode, abilities, runner.settings)
+    shape, notes = _format(runner.settings.size, seconds, abilities)
+    for note in (notes := (*guidance.notes, *notes)):
+        warn(note)
+    sighted = sight_subjects(runner, cases, shape.size, may_detect=guidance.has_previews)
+    aspect = shape.size[0] / shape.size[1]
+    shots = {case.id: stage_case(case, sighted.get(case.id, DEFAULT).box, aspect) for case in cases}
+    moves = {
+        (id_, number): shot
+        for id_, some in shots.items()
+        for number, shot in enumerate(some, 1)
+        if shot.is_move and guidance.has_previews
+    }
+    previews = _draw_previews(runner, moves, replace(shape, frames=shape.frames or _frames(seconds, shape.fps)))
+    if abilities.anchor == "no":
+        first_frames: Mapping[str, Path | None] = dict.fromkeys(shots)
+    else:
+        first_frames = {case.id: case.picture for case in cases}
+    segments, failed = _draw_turns(runner, shots, first_frames, previews, guidance, shape)
+    joins = [Join(id_, tuple(runner.run / segment.video for segment in some)) for id_, some in segments.items()]
+    joined = runner.stage("join", joins, Joined)
+    played = {}
+    for id_, whole in joined.results.items():
+        numbers = [number for case, number in moves if case == id_]
+        previewed = tuple(number for number in numbers if turn_name(id_, number) in previews)
+        in_words = tuple(number for number in numbers if number not in previewed)
+        by = sighted[id_].by if id_ in sighted else None
+        played[id_] = Played(whole.fps, whole.turn_frames, by, previewed, in_words)
+    later = [note for some in segments.values() for segment in some for note in segment.notes]
+    for note in (later := [*dict.fromkeys(later), *_shortfalls(played)]):
+        warn(note)
+    return Outcome(played, failed | joined.failures, (*notes, *later))
+
+
+def _format(size: Size, seconds: float, abilities: Abilities) -> tuple[Format, tuple[str, ...]]:
+    """A real-time backend lists no lengths because it can draw any."""
+    frames, nothing = _frames(seconds, abilities.fps), VisualScript(0, SceneView(), (), SceneView())
+    able = replace(abilities, lengths=(frames,)) if abilities.real_time and not abilities.lengths else abilities
+    fitted = fit(RenderRequest(nothing, Path(), size, frames=frames, fps=abilities.fps), able)
+    return Format(fitted.request.size, fitted.request.frames, fitted.request.fps), fitted.notes
+
+
+def _frames(seconds: float, fps: int) -> int:
+    return max(round(seconds * fps), 2)
+
+
+def _draw_previews(runner: Runner, moves: Mapping[tuple[str, int], Shot], shape: Format) -> dict[str, Preview]:
+    """By the turns' names. Whatever goes wrong, the turns go on in words."""
+    tasks = [DrawGuide(turn_name(*turn), shot.drawn, shape) for turn, shot in moves.items() if shot.is_drawable]
+    try:
+        guides = runner.stage("preview", tasks, Guide).results if tasks else {}
+    except StateworldError as error:
+        warn(f"previews cannot be drawn: {error}")
+        return {}
+    run = runner.run
+    return {
+        name: Preview(
+            run / guide.video, guide.poses, MARKERS, guide.stand_ins, run / guide.depth if guide.depth else None
+        )
+        for name, guide in guides.items()
+    }
+
+
+def _draw_turns(
+    runner: Runner,
+    shots: Mapping[str, Sequence[Shot]],
+    first_frames: Mapping[str, Path | None],
+    previews: Mapping[str, Preview],
+    guidance: Guidance,
+    shape: Format,
+) -> tuple[dict[str, list[Segment]], dict[str, str]]:
+    """The segments of the cases that were played to the end, and why each of the others was not."""
+    segments: dict[str, list[Segment]] = {id_: [] for id_ in shots}
+    failed: dict[str, str] = {}
+    for index in range(max(map(len, shots.values()))):
+        waiting = {}
+        for id_ in (id_ for id_ in segments if index < len(shots[id_])):
+            shot, name, anchor = shots[id_][index], turn_name(id_, index + 1), first_frames[id_]
+            if anchor and index:
+                anchor = runner.run / segments[id_][-1].last_frame
+            references = (anchor,) if anchor and guidance.has_reference else ()
+            words = shot.sentence if guidance.is_bare and shot.is_move else ""
+            seed, preview = FIRST_SEED + index, previews.get(name)
+            waiting[id_] = DrawTurn(name, shot.told, shot.drawn, shape, seed, anchor, references, preview, words)
+        for tried in range(1, _TRIES + 1):
+            if not waiting:
+                break
+            finished = runner.stage(f"turn-{index + 1}", [*waiting.values()], Segment)
+            for id_, task in [*waiting.items()]:
+                if task.name in finished.results:
+                    segments[id_].append(finished.results[waiting.pop(id_).name])
+                elif tried == _TRIES:
+                    failed[id_] = f"turn {index + 1}: {finished.failures[task.name]}"
+                    del segments[id_]
+    return segments, failed
+
+
+def _shortfalls(played: Mapping[str, Played]) -> list[str]:
+    notes = []
+    if count := sum(len(case.in_words) for case in played.values()):
+        notes.append(f"Moves that went in words alone, for want of a preview: {count}. See `in_words` in the manifest.")
+    if count := sum(case.subject == DEFAULT.by and bool(case.previewed) for case in played.values()):
+        notes.append(f"Subjects that were not found, and stand in the middle of their previews by default: {count}.")
+    return notes

@@ -1,0 +1,105 @@
+"""Where a case's subject is in its first picture: by its mask, or else by the lift's detector."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+from msgspec import Struct
+
+from stateworld.bench.running.runner import Runner
+from stateworld.bench.running.task import Desk, Needs, Task
+from stateworld.bench.wbench.cases import Case
+from stateworld.core import BackendUnavailable, StateworldError, read_options, read_picture
+from stateworld.core.console import warn
+from stateworld.core.pictures import opened_picture
+from stateworld.core.rendering.abilities import Size
+from stateworld.spatial.lift.choices import Choices
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, as shares of the clip's frame."""
+
+_LEAST_SIDE = 0.01
+
+
+class Sighted(Struct, frozen=True):
+    """`by` is "mask", "detector" or "default"."""
+
+    box: Box
+    by: str
+
+
+DEFAULT = Sighted((0.45, 0.42, 0.55, 0.9), "default")
+
+
+class Detect(Task[list[float]], frozen=True):
+    """Its result is the best box, or nothing."""
+
+    needs: ClassVar[Needs] = "model"
+    picture: Path
+    size: Size
+    words: tuple[str, ...]
+    choices: Choices
+
+    def perform(self, desk: Desk) -> list[float]:
+        from stateworld.spatial.lift.models import Detector
+
+        try:
+            detector = desk.resident(self.choices.detector, lambda: Detector(self.choices.detector, quiet=True))
+        except StateworldError as error:
+            raise BackendUnavailable(str(error).splitlines()[0]) from error
+        found = detector.find(_framed(read_picture(self.picture), self.size), self.words, self.choices.threshold)
+        return list(_shares(found[0].box, self.size) or ()) if found else []
+
+
+def sight_subjects(runner: Runner, cases: Sequence[Case], size: Size, *, may_detect: bool) -> dict[str, Sighted]:
+    """For each case that opens in third person."""
+    watched = [case for case in cases if case.view == "third_person"]
+    sighted = {case.id: Sighted(box, "mask") for case in watched if (box := _masked(case, size))}
+    if may_detect and (rest := [case for case in watched if case.id not in sighted and case.navigates]):
+        choices = read_options("lift", runner.settings.options_for("lift"), Choices)
+        tasks = [Detect(case.id, case.picture, size, _words(case), choices) for case in rest]
+        try:
+            found = runner.stage("detect", tasks, list[float]).results
+        except StateworldError as error:
+            warn(f"subjects with no mask get the default place, for the detector cannot run: {error}")
+        else:
+            sighted |= {id_: Sighted((box[0], box[1], box[2], box[3]), "detector") for id_, box in found.items() if box}
+    return {case.id: sighted.get(case.id, DEFAULT) for case in watched}
+
+
+def _masked(case: Case, size: Size) -> Box | None:
+    if case.subject.mask is None:
+        return None
+    try:
+        with opened_picture(case.subject.mask) as picture:
+            opacity = picture.convert("RGBA").getchannel("A")
+            levels = picture.convert("L") if opacity.histogram()[255] == picture.width * picture.height else opacity
+    except StateworldError as error:
+        warn(f"case {case.id}'s mask is not used: {error}")
+        return None
+    brightest = max(level for level, count in enumerate(levels.histogram()) if count)
+    mask = _framed(levels.point(lambda level: 255 * (level > brightest / 2)), size)
+    box = mask.point(lambda level: 255 * (level > 127)).getbbox()
+    return _shares(box, size) if box and box != (0, 0, *size) else None
+
+
+def _framed(picture: Image, size: Size) -> Image:
+    """The part of it that backends start on."""
+    from PIL import ImageOps
+
+    return ImageOps.fit(picture, size)
+
+
+def _shares(box: Box, size: Size) -> Box | None:
+    left, top, right, bottom = (edge / side for edge, side in zip(box, size * 2, strict=True))
+    return (left, top, right, bottom) if min(right - left, bottom - top) >= _LEAST_SIDE else None
+
+
+def _words(case: Case) -> tuple[str, ...]:
+    kind = {"human": "person", "other": ""}.get(case.subject.kind, case.subject.kind)
+    return tuple(filter(None, (case.subject.name, kind))) or ("person",)

@@ -1,0 +1,119 @@
+"""A move from wherever the camera now is: the camera program that draws it, and where it leaves things."""
+
+import math
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stateworld.bench.wbench.placing import SUBJECT, Placement
+from stateworld.core import SceneView, Viewpoint
+from stateworld.spatial.cameras import navigation
+from stateworld.spatial.cameras.camera import OPENCV, Camera, standing_at
+from stateworld.spatial.figures import Figure, cast_of
+from stateworld.spatial.sets.model import Floor
+from stateworld.spatial.stage import Stage
+from stateworld.spatial.transforms import Array, heading, rotation, translation, turn_towards, vector
+
+_Path = Callable[[float], Camera]
+"""The camera at each share of a move."""
+
+_IN_METRES = Stage("", "", Floor(1, 1, 1), (0.0, 0.0, 0.0), 1.0)
+_STEPS = 20
+_STEEPEST = 85.0
+_FURTHEST_OFF_CENTRE = 0.8
+_LOWEST_METRES = 0.25
+
+
+class Walk(Struct, frozen=True):
+    """`program` is None for a move that no camera program can draw. `way` has each step of it, the end included."""
+
+    program: str | None
+    way: tuple[Placement, ...]
+
+
+def walk(now: Placement, keys: str, aspect: float) -> Walk:
+    """WBench's own move where that works. One that would lose the subject, or tip the camera over, is corrected."""
+    viewpoint, travel = now.viewpoint, np.zeros(3)
+    upright = 2 * math.degrees(math.atan(math.tan(math.radians(viewpoint.fov / 2)) / aspect))
+    start = replace(standing_at(viewpoint.at, viewpoint.facing, viewpoint.tilt, 1.0), field_of_view=upright)
+    if now.view == "third_person":
+        figure = cast_of(SceneView((replace(now.subject, name=""),)), _IN_METRES)[SUBJECT]
+        travel = navigation.travel(keys, start, figure)
+        path, is_usual = _behind(keys, start, figure, travel, aspect)
+    else:
+        path, is_usual = _alone(keys, start)
+    shares = [step / _STEPS for step in range(_STEPS + 1)]
+    cameras = [path(share) for share in shares]
+    way = tuple(_placed(now, camera, travel * navigation.ease(s)) for camera, s in zip(cameras, shares, strict=True))
+    if is_usual and keys in navigation.MOVES:
+        return Walk(f"third_person:{keys}" if now.view == "third_person" else keys, way)
+    return Walk(None if travel.any() else _traced(cameras), way)
+
+
+def _alone(keys: str, start: Camera) -> tuple[_Path, bool]:
+    level, rise = _parted(keys)
+    pitch = start.pitch - rise * 45
+    if abs(pitch) <= _STEEPEST:
+        return lambda share: navigation.walk_alone(keys, start, 1.0, share), True
+    room = math.copysign(_STEEPEST, pitch) - start.pitch
+
+    def path(share: float) -> Camera:
+        camera = navigation.walk_alone(level, start, 1.0, share)
+        return camera.posed(camera.pose() @ rotation(-room * navigation.ease(share)))
+
+    return path, False
+
+
+def _behind(keys: str, start: Camera, figure: Figure, travel: Array, aspect: float) -> tuple[_Path, bool]:
+    """WBench's arcs up and down are for a level camera. From a steep one, this goes round the point that it aims at."""
+    level, rise = _parted(keys)
+    end = navigation.walk_behind(keys, start, figure, 1.0, 1.0)
+    off_centre = abs(end.project(np.add(figure.middle, travel), aspect)[1])
+    is_usual = off_centre < _FURTHEST_OFF_CENTRE and abs(end.pitch) <= _STEEPEST and abs(end.roll) < 1
+    if not rise or (is_usual and keys in navigation.MOVES):
+        return lambda share: navigation.walk_behind(keys, start, figure, 1.0, share), True
+    across = float(np.subtract(start.eye, figure.at) @ rotation(y=start.yaw)[:3, 2])
+    reach = max(across, 1e-3) / math.cos(math.radians(start.pitch))
+    aimed_at = start.eye[1] - reach * math.sin(math.radians(start.pitch))
+    lowest = math.degrees(math.asin(np.clip((_LOWEST_METRES - aimed_at) / reach, -1, 1)))
+    room = float(np.clip(start.pitch + rise * 45, min(lowest, start.pitch), _STEEPEST)) - start.pitch
+
+    def path(share: float) -> Camera:
+        camera = navigation.walk_behind(level, start, figure, 1.0, share)
+        arc = translation(0, 0, -reach) @ rotation(-room * navigation.ease(share)) @ translation(0, 0, reach)
+        return camera.posed(camera.pose() @ arc)
+
+    return path, False
+
+
+def _parted(keys: str) -> tuple[str, int]:
+    """The move without its `up` or `down`, and 1, -1 or 0 for that."""
+    parts = keys.split("+")
+    return "+".join(part for part in parts if part not in ("up", "down")), ("up" in parts) - ("down" in parts)
+
+
+def _placed(start: Placement, camera: Camera, travel: Array) -> Placement:
+    viewpoint = Viewpoint(vector(camera.eye), (camera.yaw + 180) % 360, camera.pitch, start.viewpoint.fov)
+    subject, at = start.subject, vector(travel + start.subject.at)
+    moved = replace(subject, at=at, facing=heading(subject.at, at)) if travel.any() else subject
+    return Placement(start.view, viewpoint, moved)
+
+
+def _traced(cameras: list[Camera]) -> str:
+    """Any path, as a camera script of short straight steps."""
+    axes, segments = (cameras[0].pose() @ OPENCV)[:3, :3], []
+    for one, other in pairwise(cameras):
+        right, down, forward = np.subtract(other.eye, one.eye) @ axes
+        amounts = {
+            "turn:left": turn_towards(0, other.yaw - one.yaw, 1),
+            "pitch:down": other.pitch - one.pitch,
+            "pan:right": right,
+            "crane:down": down,
+            "dolly:forward": forward,
+        }
+        moves = "+".join(f"{move}:{amount:.5f}" for move, amount in amounts.items())
+        segments.append(f"{moves}@{navigation.FRAMES}")  # A step rests for its last frame, so each is given many.
+    return ",".join(segments)
