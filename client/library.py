@@ -11,7 +11,8 @@ from msgspec import Struct
 
 from stateworld.core import GameRuntime, Run, StateworldError, Value, load_world
 from stateworld.core.host import PluginHost
-from stateworld.core.runs.folder import JOURNAL, clip_path, load_history
+from stateworld.core.runs.folder import JOURNAL, clip_path, inside, load_history
+from stateworld.core.runs.records import Take
 from stateworld.core.settings import Settings
 
 _MOST_SAVES = 100
@@ -60,7 +61,7 @@ def list_saves(settings: Settings) -> list[Save]:
             history = load_history(folder).history
             if history.turns:
                 start, state, take = history.start, history.state_after(history.head), history.takes.get(history.head)
-                picture = clip_path(folder, take.turn, take.take).with_suffix(".png") if take else None
+                picture = _last_frame(folder, take) if take else None
                 saves.append(
                     Save(folder, start.game, start.seed, state.turn, bool(state.ending), played_at[folder], picture)
                 )
@@ -84,13 +85,21 @@ def start_run(
     folder: Path | None = None,
 ) -> Run:
     """By default with a fresh seed, in a new folder among the user's runs."""
-    folder = folder or new_folder(settings, game.info.id)
+    folder = folder or new_run_folder(settings, game.info.id)
     return Run.start(folder, game, secrets.randbelow(10**9) if seed is None else seed, overrides)
 
 
-def new_folder(settings: Settings, name: str) -> Path:
+def new_run_folder(settings: Settings, name: str) -> Path:
     """An unused path among the user's runs."""
     return settings.runs / f"{name}-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
+def _last_frame(folder: Path, take: Take) -> Path | None:
+    with suppress(StateworldError):
+        clip = clip_path(folder, take.turn, take.take)
+        picture = inside(clip.parent, clip.with_suffix(".png").name)
+        return picture if picture.is_file() else None
+    return None
 
 
 def _installed(name: str, host: PluginHost, settings: Settings) -> GameRuntime:

@@ -5,39 +5,46 @@ from stateworld.core.console import complain, say, show_status
 from stateworld.core.rendering.queue import Failed, Progressed, RenderQueue
 from stateworld.core.settings import Settings
 
+_POLL_SECONDS = 0.1
 
-def wait_for_clips(queue: RenderQueue, label: str) -> Failed | None:
-    """Waits until the queue is empty, and returns any failure. Notes and progress go to standard error."""
-    failure, status = None, ""
-    try:
-        while queue.busy:
-            latest = status or f"{label}: drawing"
-            for update in queue.poll(0.1):
-                if isinstance(update, Progressed):
-                    latest = f"{label}: {update.progress}"
-                elif isinstance(update, Failed):
-                    failure = update
-            if notes := queue.new_notes():
-                show_status(status := "")
-                tell_notes(notes)
-            if latest != status:
-                show_status(status := latest)
-    finally:
-        show_status("")
-    return failure
+
+class Reporter:
+    """Tells of a command's clips on standard error. It tells each note once, however many clips it applies to."""
+
+    def __init__(self) -> None:
+        self._told: set[str] = set()
+
+    def wait(self, label: str, *queues: RenderQueue) -> dict[int, Failed]:
+        """Shows progress until the queues are empty, and returns any failures by their turns' ids."""
+        failures, shown, latest = {}, "", "drawing"
+        try:
+            while busy := [queue for queue in queues if queue.busy]:
+                for queue in busy:
+                    for update in queue.poll(_POLL_SECONDS / len(busy)):
+                        if isinstance(update, Failed):
+                            failures[update.turn] = update
+                        elif isinstance(update, Progressed) and queue is busy[0]:
+                            latest = str(update.progress)
+                    if notes := queue.new_notes():
+                        show_status(shown := "")
+                        self._tell(*notes)
+                if latest != shown:
+                    show_status(f"{label}: {(shown := latest)}")
+        finally:
+            show_status("")
+        return failures
+
+    def say_prompt(self, prompt: Prompt) -> None:
+        """The prompt itself goes to standard output."""
+        say(prompt.text)
+        self._tell(*prompt.notes)
+
+    def _tell(self, *notes: str) -> None:
+        for note in notes:
+            if note not in self._told:
+                self._told.add(note)
+                complain(f"note: {note}")
 
 
 def how_to_draw_later(run: Run, settings: Settings) -> str:
     return f'Draw the missing clips with: stateworld render "{run.folder}" --backend {settings.backend} --missing'
-
-
-def tell_notes(notes: list[str]) -> None:
-    for note in notes:
-        complain(f"note: {note}")
-
-
-def say_prompt(prompt: Prompt, told: set[str]) -> None:
-    """Prints a prompt, and whichever of its notes are not yet in `told`."""
-    say(prompt.text)
-    tell_notes([note for note in prompt.notes if note not in told])
-    told.update(prompt.notes)

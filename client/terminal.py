@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
-from stateworld.client.console import ending_line, hud_line
-from stateworld.client.progress import how_to_draw_later, wait_for_clips
-from stateworld.client.wording import UNSPOKEN
+from stateworld.client.console import view_lines
+from stateworld.client.language import tr
+from stateworld.client.progress import Reporter, how_to_draw_later
+from stateworld.client.wording import captions_or_filler, doing_in_words, figure, notice_in_words
 from stateworld.core import Action, Offer, Parameter, Refusal, Run, StateworldError, limits
 from stateworld.core.console import complain, say, warn
 from stateworld.core.notation import parse_script, parse_value, resolve_action
@@ -21,7 +22,6 @@ from stateworld.core.runs.records import Turn
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.02
-_HELP = "Type a number, what you do, an action such as place(cell=b2), or /undo, /redo or /quit."
 _NOTATION = re.compile(r"[\w-]+\((\s*\w+\s*=.*)?\)|[a-z0-9]+(_[a-z0-9]+)+")
 
 
@@ -29,10 +29,10 @@ def play_in_terminal(run: Run, queue: RenderQueue) -> None:
     """Plays until the player quits or input ends. The ending can be undone like any turn."""
     say(run.game.info.title)
     say(run.game.info.summary)
-    say(_HELP)
+    say(_help())
     with Proposer(run, queue.settings) as proposer:
         if proposer.has_model:
-            say("/ideas asks the model what you might do.")
+            say(tr("/ideas asks the model what you might do."))
             proposer.load()
         _show(run, proposer.offers)
         asked: Sequence[Candidate] = ()
@@ -49,7 +49,7 @@ def play_in_terminal(run: Run, queue: RenderQueue) -> None:
                 say()
                 return
             except Refusal as refusal:
-                say(refusal.for_player)
+                say(tr(refusal.for_player))
             except StateworldError as error:
                 say(str(error))
 
@@ -79,19 +79,21 @@ def _obey(
     """`asked` is the short list that the line may answer. Returns the next one, if the line leads to one."""
     if (command := _command(line, run)) in ("undo", "redo"):
         if not (run.undo() if command == "undo" else run.redo()):
-            raise StateworldError(f"There is nothing to {command}.")
+            raise StateworldError(
+                tr("There is nothing to undo.") if command == "undo" else tr("There is nothing to redo.")
+            )
     elif not asked or line.lower() not in ("", "n", "no"):
         _propose("1" if len(asked) == 1 and line.lower() in ("y", "yes") else line, run, proposer, asked)
         match result := _wait(proposer):
             case Ready():
                 _play(run, queue, result)
             case Declined(notice):
-                raise StateworldError(notice.text)
+                raise StateworldError(notice_in_words(notice))
             case Unsure(candidates) | Suggested(candidates):
-                say(result.notice.text if isinstance(result, Unsure) else "You might:")
+                say(notice_in_words(result.notice) if isinstance(result, Unsure) else tr("You might…"))
                 for number, candidate in enumerate(candidates, 1):
                     say(f"  {number}. {candidate.label}")
-                say("Type a number, other words, or nothing to go back.")
+                say(tr("Type a number, other words, or nothing to go back."))
                 return candidates
     _show(run, proposer.offers)
     return ()
@@ -100,10 +102,10 @@ def _obey(
 def _play(run: Run, queue: RenderQueue, ready: Ready) -> None:
     turn = run.act(ready.action)
     say()
-    for caption in run.script(turn.id).captions or (UNSPOKEN,):
+    for caption in captions_or_filler(run.script(turn.id).captions):
         say(caption)
     if ready.notice is not None:
-        say(ready.notice.text)
+        say(notice_in_words(ready.notice))
     if queue.enabled:
         _draw(run, queue, turn)
 
@@ -113,7 +115,7 @@ def _wait(proposer: Proposer) -> Result | None:
     try:
         while True:
             if doing := proposer.doing:
-                complain(f"The model is {doing}. Ctrl-C gives up.")
+                complain(tr("{doing}. Ctrl-C gives up.", doing=doing_in_words(doing)))
             if not isinstance(result := proposer.wait(), Incomplete):
                 return result
             proposer.choose(_complete(result.action, result.missing))
@@ -127,12 +129,12 @@ def _draw(run: Run, queue: RenderQueue, turn: Turn) -> None:
     if run.clip(turn.id) is None:
         queue.request(turn.id)
     try:
-        if failure := wait_for_clips(queue, f"turn {turn.number} (Ctrl-C skips it)"):
+        for failure in Reporter().wait(f"turn {turn.number} (Ctrl-C skips it)", queue).values():
             warn(f"turn {turn.number} is saved, but has no clip: {failure.message}")
     except KeyboardInterrupt:
         queue.cancel()
     clip = run.clip(turn.id)
-    say(f"Clip: {clip.path}" if clip else how_to_draw_later(run, queue.settings))
+    say(tr("Clip: {path}", path=clip.path) if clip else how_to_draw_later(run, queue.settings))
 
 
 def _command(line: str, run: Run) -> str:
@@ -151,7 +153,7 @@ def _propose(line: str, run: Run, proposer: Proposer, asked: Sequence[Candidate]
     elif line.lower() == "/ideas":
         proposer.suggest()
     elif line.startswith("/"):
-        raise StateworldError(_HELP)
+        raise StateworldError(_help())
     elif _NOTATION.fullmatch(line) or any(offer.action == Action(line) for offer in offers):
         proposer.choose(_read_action(line, run.offers))
     else:
@@ -160,26 +162,28 @@ def _propose(line: str, run: Run, proposer: Proposer, asked: Sequence[Candidate]
 
 def _numbered(choices: Sequence[T], line: str) -> T:
     if not 1 <= int(line) <= len(choices):
-        raise StateworldError(f"There is no choice {line}. {_HELP}")
+        raise StateworldError(f"{tr('There is no choice {number}.', number=line)} {_help()}")
     return choices[int(line) - 1]
 
 
 def _read_action(line: str, offers: Sequence[Offer]) -> Action:
     actions = parse_script(line)
     if len(actions) != 1:
-        raise StateworldError(_HELP)
+        raise StateworldError(_help())
     action = resolve_action(*actions[0], offers)
     models = {ask.name for offer in offers if offer.action.id == action.id for ask in offer.model_asks}
     if picked := models & action.args.keys():
-        raise StateworldError(f"{min(picked)} is not the player's to choose.")
+        raise StateworldError(tr("{name} is not the player's to choose.", name=min(picked)))
     return action
 
 
 def _complete(action: Action, asks: Sequence[Parameter]) -> Action:
     args = dict(action.args)
     for ask in asks:
-        limits_of = ", ".join(ask.values) or (f"{ask.min} to {ask.max}" if None not in (ask.min, ask.max) else "")
-        say(f"{ask.label or ask.name} ({limits_of})?" if limits_of else f"{ask.label or ask.name}?")
+        hint = "true, false" if ask.type == "bool" else ", ".join(ask.values)
+        if ask.min is not None and ask.max is not None:
+            hint = tr("{low} to {high}", low=figure(ask.min), high=figure(ask.max))
+        say(f"{ask.label or ask.name} ({hint})?" if hint else f"{ask.label or ask.name}?")
         text = _ask(">> ")
         if text or ask.default is None:
             args[ask.name] = text if ask.type == "text" else parse_value(text, ask.type)
@@ -187,19 +191,19 @@ def _complete(action: Action, asks: Sequence[Parameter]) -> Action:
 
 
 def _show(run: Run, offers: Sequence[Offer]) -> None:
-    view = run.view
     say()
-    sights = "; ".join(phrase for entity in view.scene.entities for phrase in entity.shown)
-    goals = (f"[{'x' if goal.done else ' '}] {goal.text}" for goal in view.goals)
-    heading = "   ".join(filter(None, (f"Turn {view.turn}", view.scene.name, hud_line(view))))
-    for line in filter(None, (heading, sights and f"You see: {sights}.", *goals, ending_line(view))):
+    for line in view_lines(run.view):
         say(line)
     for number, offer in enumerate(offers, 1):
         say(f"  {number}. {_label(offer)}" + (f" - {offer.description}" if offer.description else ""))
     if run.offers and not offers:
-        say(WORDS["needs_model"])
+        say(tr(WORDS["needs_model"]))
     if not offers:
-        say("/undo steps back, and /quit leaves.")
+        say(tr("/undo steps back, and /quit leaves."))
+
+
+def _help() -> str:
+    return tr("Type a number, what you do, an action such as place(cell=b2), or /undo, /redo or /quit.")
 
 
 def _label(offer: Offer) -> str:
@@ -207,7 +211,7 @@ def _label(offer: Offer) -> str:
 
 
 def _ask(prompt: str) -> str:
-    line = input(prompt).strip().removeprefix("\ufeff")
+    line = input(prompt).removeprefix("\ufeff").strip()
     if len(line) > limits.LINE_CHARACTERS:
-        raise StateworldError(f"That line is longer than the limit of {limits.LINE_CHARACTERS:,} characters.")
+        raise StateworldError(tr(WORDS["too_long"]))
     return line

@@ -1,15 +1,21 @@
-"""Regenerates the pictures of the window in docs/images, by playing on the clay backend. It needs no display.
+"""Regenerates the pictures of the window and of films in docs/images, by playing on clay. It needs no display.
 
 With `--all DIR`, it saves every screen there instead, at three sizes and in both languages.
+With `--films`, it takes only those of films.
 """
 
 import argparse
+import json
 import os
 import shutil
+import subprocess
+import sys
 import tempfile
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 import mock_backends
@@ -18,6 +24,7 @@ from PIL import Image
 
 from stateworld.client.window.app import App
 from stateworld.client.window.window import Window
+from stateworld.core import read_frames
 from stateworld.core.host import PluginHost
 from stateworld.core.settings import Settings
 
@@ -143,16 +150,42 @@ def save(picture: Image.Image, path: Path) -> None:
     print(f"{path} ({path.stat().st_size // 1024} kB)")
 
 
+def photograph_films(folder: Path) -> None:
+    """Runs the commands of docs/films.md, and keeps the last frame that shows a clip."""
+
+    def stateworld(line: str) -> str:
+        command = [sys.executable, "-m", "stateworld.launcher", *line.split(), "--json"]
+        return subprocess.check_output(command, cwd=folder, text=True)
+
+    def keep(film: str, index: int | None, name: str) -> None:
+        [(_, pixels)] = deque(islice(read_frames(folder / film), index), maxlen=1)
+        picture = Image.fromarray(pixels)
+        picture.thumbnail((1000, 450), Image.Resampling.LANCZOS)
+        save(picture, IMAGES / name)
+
+    stateworld("run vault --script search_barrel,open_chest --out heist")
+    ending = json.loads(stateworld("film heist -o heist.mp4"))["shots"][-1]
+    keep("heist.mp4", ending["first_frame"], "film.png")
+    stateworld("twin vault --vary thief.has_key=false,true --script open_chest --out key")
+    keep("key/twin.mp4", None, "twin.png")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--all", type=Path, metavar="DIR")
-    every = parser.parse_args().all
+    parser.add_argument("--films", action="store_true")
+    arguments = parser.parse_args()
+    every = arguments.all
     (every or IMAGES).mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         mock_backends.install(folder)
         (folder / "settings.toml").touch()
         os.environ.update(SDL_VIDEODRIVER="dummy", SDL_AUDIODRIVER="dummy", STATEWORLD_CONFIG=f"{name}/settings.toml")
+        if not every:
+            photograph_films(folder)
+        if arguments.films:
+            return
         settings = Settings(cache=folder, runs=folder / "runs")
         for language, game in (("en", "caldera"), ("zh", "halves")):
 

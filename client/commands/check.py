@@ -4,9 +4,10 @@ import sys
 
 import click
 import msgspec
+from click.core import ParameterSource
 
 from stateworld.client.library import find_game
-from stateworld.core import FileError, GameRuntime, flags
+from stateworld.core import FileError, GameRuntime, StateworldError, flags
 from stateworld.core.checker import check as checker
 from stateworld.core.checker.findings import EndingReport, Findings, Problem
 from stateworld.core.checker.simulation import Balance, measure_balance
@@ -30,6 +31,9 @@ _COUNT = click.IntRange(1)
 @flags.json_option
 def check(game_name: str, budget: int | None, balance: bool, agent: str, games: int, turns: int, as_json: bool) -> None:
     """Validate GAME and search its states. Exits 1 if a problem is an error, and 2 if the world does not load."""
+    source_of = click.get_current_context().get_parameter_source
+    if not balance and any(source_of(name) is ParameterSource.COMMANDLINE for name in ("agent", "games", "turns")):
+        raise StateworldError("--agent, --games and --turns go with --balance")
     host, settings = PluginHost.load(), load_settings()
     try:
         game = find_game(game_name, host, settings)

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal
 
@@ -16,11 +17,18 @@ from msgspec import Struct
 from stateworld.client.installation import installed_version, require_one_pygame
 from stateworld.core import ClipWriter, StateworldError, flags, read_frames
 from stateworld.core.console import say, say_json
-from stateworld.core.errors import describe
+from stateworld.core.errors import describe, install_extra
 from stateworld.core.host import PluginHost
 from stateworld.core.settings import Settings, settings_file
 
 Level = Literal["ok", "warning", "failed"]
+
+_EXTRAS = {
+    "models": ("models on this machine", ("torch", "diffusers", "transformers")),
+    "bench": ("benchmarks' data sets and camera scores", ("huggingface_hub", "cv2")),
+    "ray": ("benchmarks on a cluster", ("ray",)),
+}
+"""What each is for, and modules that it brings."""
 
 
 class Diagnosis(Struct, frozen=True):
@@ -74,6 +82,8 @@ def _examine() -> Iterator[Diagnosis]:
     yield _try("window", "failed", lambda: f"pygame-ce {require_one_pygame()}")
     yield _try("display", "warning", _display)
     yield _try("video", "failed", _encoder)
+    for extra in _EXTRAS:
+        yield _try(f"extra {extra}", "warning", partial(_extra, extra))
     for plugin in host.plugins:
         for problem in plugin.problems:
             yield Diagnosis(f"plugin {plugin}", "warning", problem)
@@ -95,6 +105,14 @@ def _writable(folder: Path, setting: str) -> str:
     if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
         raise StateworldError(f"cannot write in {nearest}. Choose another folder with the `{setting}` setting.")
     return str(folder)
+
+
+def _extra(name: str) -> str:
+    """Imports nothing, since torch is slow to load and cannot share a process with OpenGL."""
+    purpose, modules = _EXTRAS[name]
+    if missing := [module for module in modules if find_spec(module) is None]:
+        raise StateworldError(f"for {purpose}; it lacks {', '.join(missing)}. {install_extra(name)}")
+    return f"installed, for {purpose}"
 
 
 def _display() -> str:

@@ -7,6 +7,7 @@ import click
 import msgspec
 
 from stateworld.client.commands import options
+from stateworld.client.film import FPS, SIZE
 from stateworld.client.installation import require_one_pygame
 from stateworld.core import flags
 from stateworld.core.console import say, say_json, warn
@@ -17,8 +18,8 @@ from stateworld.core.settings import load_settings
 @click.command(short_help="Join a run's clips into one MP4, with HUD and captions.")
 @click.argument("folder", metavar="DIR", type=flags.FOLDER)
 @click.option("-o", "--output", type=flags.FILE, required=True, metavar="FILE", help="The MP4 to write.")
-@click.option("--size", default="1280x720", show_default=True, metavar="WxH", help="The size of the film.")
-@click.option("--fps", type=click.IntRange(1, 120), default=24, show_default=True, metavar="N", help="Its frame rate.")
+@click.option("--size", default="{}x{}".format(*SIZE), show_default=True, metavar="WxH", help="The size of the film.")
+@click.option("--fps", type=click.IntRange(1, 120), default=FPS, show_default=True, metavar="N", help="Its frame rate.")
 @options.language_option
 @flags.json_option
 def film(folder: Path, output: Path, size: str, fps: int, language: str | None, as_json: bool) -> None:
@@ -41,7 +42,7 @@ def film(folder: Path, output: Path, size: str, fps: int, language: str | None, 
         fps,
         warn=warn,
         on_turn=lambda: progress.update(1),
-        translate=settings.language is not None,
+        language=settings.language,
     )
     progress.render_finish()
     if as_json:

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
-from stateworld.core import StateworldError, flags
+from stateworld.core import StateworldError, flags, read_options
 from stateworld.core.console import say, say_json, warn
-from stateworld.core.documents.shape import find_misfit
 from stateworld.core.errors import quote
 from stateworld.core.new_folder import require_unused
 from stateworld.core.pictures import read_picture
@@ -39,7 +38,7 @@ class _Range(click.FloatRange):
 
 @click.command(short_help="Turn a picture into a world: its things, ground and camera.")
 @click.argument("image", metavar="IMAGE", type=flags.FILE)
-@click.option("-o", "--out", type=flags.FOLDER, metavar="DIR", help="A new folder; by default, named after IMAGE.")
+@click.option("--out", type=flags.FOLDER, metavar="DIR", help="A new folder; by default, named after IMAGE.")
 @click.option("--find", multiple=True, metavar="WORDS", help="What to look for, with commas between. Repeatable.")
 @click.option("--box", multiple=True, metavar="LABEL=L,T,R,B", help="A thing's box, in pixels. Repeatable.")
 @click.option("--boxes", "boxes_file", type=flags.FILE, metavar="FILE", help="A TOML or JSON file of boxes.")
@@ -63,7 +62,7 @@ def lift(
     height: float | None,
     setting: str,
     as_json: bool,
-    **model_flags: str | float | None,
+    **chosen: str | float | None,
 ) -> None:
     """Find the things in IMAGE, stand them on its ground, and write a world, with an overlay to check it by.
 
@@ -73,7 +72,8 @@ def lift(
     from stateworld.spatial.lift.models import DepthModel
     from stateworld.spatial.lift.viewpoint import Known
 
-    models = _configured(model_flags)
+    given = {key: value for key, value in chosen.items() if value is not None}
+    models = read_options("lift", {**load_settings().options_for("lift"), **given}, Choices)
     words = [word for text in find for word in hints.parse_words(text)]
     picture = read_picture(image)
     sightings, known = hints.read_boxes(boxes_file, picture.size) if boxes_file else ([], Known())
@@ -98,14 +98,6 @@ def lift(
     else:
         _report(lifted)
         say(f"Wrote {out / folder.WORLD}. Check it against {out / folder.OVERLAY}.")
-
-
-def _configured(flags: dict[str, str | float | None]) -> Choices:
-    values = {**load_settings().options_for("lift"), **{key: flag for key, flag in flags.items() if flag is not None}}
-    if misfit := find_misfit(values, Choices):
-        path, problem = misfit
-        raise StateworldError(f"the setting options.lift.{path[0]}: {problem}")
-    return msgspec.convert(values, Choices)
 
 
 def _detect(

@@ -27,6 +27,8 @@ from stateworld.core.host import PluginHost, Registry
 from stateworld.core.settings import load_settings
 
 BAD_INPUT = 2
+INTERRUPTED = 130
+"""As shells have it. click's own code is 1, which here means a failed check."""
 
 
 class _Commands(click.Group):
@@ -35,6 +37,13 @@ class _Commands(click.Group):
     @cached_property
     def _installed(self) -> Registry[Any]:
         return PluginHost.load().commands
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            complain("\ninterrupted")
+            ctx.exit(INTERRUPTED)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted({*self.commands, *self._installed.entries})
@@ -53,7 +62,8 @@ class _Commands(click.Group):
         command = self._installed.create(name, load_settings().options_for(name))
         if not isinstance(command, click.Command):
             raise StateworldError(f"the command {quote(name)} is not a click.Command: see `stateworld plugins`")
-        return name, verbose_option(command), rest
+        is_taken = any({"-v", "--verbose"} & {*option.opts} for option in command.params)
+        return name, command if is_taken else verbose_option(command), rest
 
 
 @click.group(cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
@@ -77,6 +87,8 @@ def main() -> NoReturn:
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # Text that the terminal cannot spell must not end the game.
+    if isinstance(sys.stdin, io.TextIOWrapper) and not sys.stdin.isatty():
+        sys.stdin.reconfigure(encoding="utf-8", errors="replace")  # Windows would read a piped file in its code page.
     try:
         stateworld.main(prog_name="stateworld")
     except StateworldError as error:

@@ -14,10 +14,16 @@ from stateworld.core.notation import parse_value, type_of_value
 from stateworld.core.settings import Settings
 from stateworld.core.world.game import WorldGame
 
+
+def pasted_text(text: str) -> str:
+    """An option's type. `"$(cat FILE)"` keeps the file's byte-order mark, which nobody can see."""
+    return text.removeprefix("\ufeff")
+
+
 prompt_option = click.option(
     "--prompt", "shows_prompts", is_flag=True, help="Show what the backend would be told, and draw no clips."
 )
-language_option = click.option("--language", metavar="CODE", help="The language of the game's text, if it has it.")
+language_option = click.option("--language", metavar="CODE", help="The language, such as zh, if the game has it.")
 seed_option = click.option("--seed", type=int, metavar="N", help="Decides all luck.")
 set_option = click.option(
     "--set", "assignments", multiple=True, metavar="ENTITY.FIELD=VALUE", help="Start with another value. Repeatable."

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from stateworld.client.commands import options
 from stateworld.client.installation import require_one_pygame
+from stateworld.client.language import speaking, tr
 from stateworld.client.progress import how_to_draw_later
 from stateworld.client.terminal import play_in_terminal
 from stateworld.core import Run, flags
@@ -17,7 +18,7 @@ from stateworld.core.settings import CLAY, Settings
 
 
 @click.command(short_help="Play a game in a window, or in the terminal.")
-@click.argument("game", required=False)
+@click.argument("game_name", metavar="[GAME]", required=False)
 @click.option(
     "--terminal", is_flag=True, help="Play here by captions, with no window. Clips are saved only with --backend."
 )
@@ -34,7 +35,7 @@ from stateworld.core.settings import CLAY, Settings
 @options.out_option
 @options.resume_option
 def play(
-    game: str | None,
+    game_name: str | None,
     terminal: bool,
     seed: int | None,
     assignments: tuple[str, ...],
@@ -44,14 +45,15 @@ def play(
 ) -> None:
     """Play GAME. Every turn is saved as it is played. The seed is fresh unless given."""
     host, settings = flags.load_environment(**chosen)
-    if game is None and not (terminal or resume or out or assignments) and seed is None:
+    if game_name is None and not (terminal or resume or out or assignments) and seed is None:
         _open_window(host, settings, None)
         return
-    with options.open_run(host, settings, game, resume=resume, out=out, seed=seed, assignments=assignments) as run:
+    with options.open_run(host, settings, game_name, resume=resume, out=out, seed=seed, assignments=assignments) as run:
         if terminal:
-            with RenderQueue(run, settings if chosen["backend"] else replace(settings, backend=NO_BACKEND)) as queue:
+            settings = settings if chosen["backend"] else replace(settings, backend=NO_BACKEND)
+            with speaking(settings.language), RenderQueue(run, settings) as queue:
                 play_in_terminal(run, queue)
-            _say_how_to_continue(run)
+                _say_how_to_continue(run)
         else:
             _open_window(host, settings, run)
 
@@ -73,4 +75,4 @@ def _open_window(host: PluginHost, settings: Settings, run: Run | None) -> None:
 
 def _say_how_to_continue(run: Run) -> None:
     if run.head and run.view.ending is None:
-        say(f'Saved. Continue with: stateworld play --resume "{run.folder}"')
+        say(tr("Saved. Continue with: {command}", command=f'stateworld play --resume "{run.folder}"'))

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from stateworld.client.commands import options
-from stateworld.client.film.destination import check_destination, replacing
+from stateworld.client.destination import check_destination, replacing
 from stateworld.client.library import find_game
 from stateworld.core import GameRuntime, RenderRequest, StateworldError, VisualScript, flags, limits
 from stateworld.core.checker.lines import opening_script, play_line
@@ -33,12 +33,18 @@ class _Report(Struct):
 @click.argument("game_name", metavar="GAME")
 @click.option(
     "--camera",
+    type=options.pasted_text,
     default="",
     metavar="PROGRAM",
     help="Such as orbit, preset:yaw_RL, 'yaw:left:30+dolly:forward:1@48', or third_person:W+left.",
 )
 @click.option("-o", "--output", type=flags.FILE, metavar="FILE", help="The MP4 to write. Other files go beside it.")
-@click.option("--script", metavar="ACTIONS", help="Play these, and preview the last. By default, the opening scene.")
+@click.option(
+    "--script",
+    type=options.pasted_text,
+    metavar="ACTIONS",
+    help="Play these, and preview the last. By default, the opening scene.",
+)
 @click.option("--frames", type=click.IntRange(1), metavar="N", help="By default, the program's or the action's length.")
 @click.option("--fps", type=click.IntRange(1, 120), metavar="N", help="By default 24, or 16 for WRBench's scripts.")
 @click.option("--passes/--no-passes", default=True, help="Whether to write exact depth and ids, which takes longer.")
@@ -60,7 +66,7 @@ def preview(
     seed: int | None,
     assignments: tuple[str, ...],
     as_json: bool,
-    **flags: str | None,
+    **chosen: str | None,
 ) -> None:
     """Draw GAME in grey clay under a camera program, as a guide for a video model. No run is saved."""
     from stateworld.spatial.cameras.programs import natural_length, read_program
@@ -77,7 +83,7 @@ def preview(
     frames, fps = frames or natural_frames, fps or natural_fps
     if frames is not None and frames > limits.CLIP_SECONDS * fps:
         raise StateworldError(f"{frames:,} frames at {fps} a second is over the limit of {limits.CLIP_SECONDS} seconds")
-    settings, host = load_settings(**flags), PluginHost.load()
+    settings, host = load_settings(**chosen), PluginHost.load()
     game = find_game(game_name, host, settings)
     shown = replace(_last_turn(game, script or "", seed or 0, assignments), camera=camera)
     report = _Report()

@@ -2,6 +2,8 @@
 
 import re
 import sys
+from collections.abc import Generator
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Literal
 
@@ -9,14 +11,15 @@ import click
 from msgspec.structs import replace
 
 from stateworld.client.commands import options
-from stateworld.client.progress import say_prompt, wait_for_clips
-from stateworld.core import Run, StateworldError, flags
+from stateworld.client.progress import Reporter
+from stateworld.core import Abilities, Run, StateworldError, flags
 from stateworld.core.console import complain, say, say_json, warn
 from stateworld.core.errors import quote
 from stateworld.core.host import NO_BACKEND
 from stateworld.core.notation import spell_action
 from stateworld.core.rendering.queue import Failed, RenderQueue
 from stateworld.core.rendering.rehearsal import Prompter, Rehearsal
+from stateworld.core.rendering.studio import MOST_SLOTS
 from stateworld.core.runs.history import OPENING
 from stateworld.core.runs.recording import Recording
 from stateworld.core.settings import CLAY, Settings
@@ -52,16 +55,18 @@ def render(
         return
     if settings.backend == NO_BACKEND:
         raise StateworldError("the backend 'none' draws nothing. Name another with --backend.")
-    # An observer's word could change the state, which a render must not.
-    with (
-        Run.resume(folder, language=settings.language) as run,
-        RenderQueue(run, replace(settings, observer=None)) as queue,
-    ):
+    with Run.resume(folder, language=settings.language) as run:
         turns = _choose_turns(run, span)
         kept = {turn for turn in turns if run.clip(turn) and not again and (missing or _is_by(run, turn, settings))}
         if chosen["backend"] is None and settings.backend == CLAY:
             _require_no_other_backend(run, [turn for turn in turns if turn not in kept])
-        results = [_draw(run, queue, turn, turn in kept, as_json) for turn in turns]
+        # An observer's word could change the state, which a render must not.
+        with closing(
+            _draw(run, replace(settings, observer=None), [turn for turn in turns if turn not in kept])
+        ) as drawn:
+            results = [
+                _report(run, turn, turn in kept, None if turn in kept else next(drawn), as_json) for turn in turns
+            ]
     if not as_json:
         _sum_up(results, missing)
     sys.exit("failed" in results)
@@ -96,11 +101,29 @@ def _require_no_other_backend(run: Recording, turns: list[int]) -> None:
             raise StateworldError(f"this run has clips from {quote(take.backend)}. Say which --backend is to draw it.")
 
 
-def _draw(run: Run, queue: RenderQueue, turn_id: int, is_kept: bool, as_json: bool) -> Result:
-    failure: Failed | None = None
-    if not is_kept:
-        queue.request(turn_id)
-        failure = wait_for_clips(queue, f"turn {_number(run, turn_id)} of {run.view.turn}")
+def _draw(run: Run, settings: Settings, turns: list[int]) -> Generator[Failed | None]:
+    """Each turn's failure or None, in order. The first is drawn alone, to learn how many can be drawn at once."""
+    reporter = Reporter()
+    with ExitStack() as held:
+        queues = [held.enter_context(RenderQueue(run, settings))]
+        while turns:
+            batch, turns = turns[: len(queues)], turns[len(queues) :]
+            for queue, turn in zip(queues, batch, strict=False):
+                queue.request(turn)
+            failures = reporter.wait(f"turn {_number(run, batch[0])} of {run.view.turn}", *queues)
+            yield from map(failures.get, batch)
+            more = _clips_at_once(queues[0].abilities) - len(queues)
+            queues += [held.enter_context(RenderQueue(run, settings)) for _ in range(more)]
+
+
+def _clips_at_once(abilities: Abilities | None) -> int:
+    """A clip that takes pictures from the one before it must wait for it, however many slots are free."""
+    if abilities is None or abilities.anchor != "no" or abilities.references:
+        return 1
+    return min(abilities.slots, MOST_SLOTS)
+
+
+def _report(run: Run, turn_id: int, is_kept: bool, failure: Failed | None, as_json: bool) -> Result:
     if failure is not None and failure.unavailable:
         raise StateworldError(failure.message)
     result: Result = "kept" if is_kept else "failed" if failure else "drawn"
@@ -132,7 +155,7 @@ def _sum_up(results: list[Result], missing: bool) -> None:
 
 def _show_prompts(rehearsal: Rehearsal, turns: list[int], as_json: bool) -> None:
     """One turn's prompt is printed bare, so that it can be piped."""
-    told: set[str] = set()
+    reporter = Reporter()
     for turn_id in turns:
         prompt = rehearsal.prompt(turn_id)
         if as_json:
@@ -140,7 +163,7 @@ def _show_prompts(rehearsal: Rehearsal, turns: list[int], as_json: bool) -> None
             continue
         if len(turns) > 1:
             say(("\n" if turn_id != turns[0] else "") + _heading(rehearsal, turn_id))
-        say_prompt(prompt, told)
+        reporter.say_prompt(prompt)
 
 
 def _number(run: Recording, turn_id: int) -> int:

@@ -9,7 +9,7 @@ import click
 
 from stateworld.client.commands import options
 from stateworld.client.console import ending_line, hud_line, status_json
-from stateworld.client.progress import how_to_draw_later, say_prompt, wait_for_clips
+from stateworld.client.progress import Reporter, how_to_draw_later
 from stateworld.core import Action, Agent, Prompt, Run, StateworldError, flags
 from stateworld.core.agent import take_turn
 from stateworld.core.console import say, say_json, warn
@@ -20,6 +20,7 @@ from stateworld.core.proposing.proposer import Proposer
 from stateworld.core.proposing.results import Declined, Incomplete, Ready, Result, Unsure
 from stateworld.core.rendering.queue import RenderQueue
 from stateworld.core.rendering.rehearsal import Prompter, Rehearsal
+from stateworld.core.runs.history import OPENING
 from stateworld.core.runs.records import Turn
 from stateworld.core.settings import Settings
 
@@ -27,10 +28,22 @@ AGENT_TURNS = 200
 
 
 @click.command(short_help="Play a game without a window, by script, typed lines or agent.")
-@click.argument("game", required=False)
-@click.option("--script", metavar="ACTIONS", help="""Such as 'wait,place(cell=b2),say(text="Well, hello")'.""")
+@click.argument("game_name", metavar="[GAME]", required=False)
+@click.option(
+    "--script",
+    type=options.pasted_text,
+    metavar="ACTIONS",
+    help="""Such as 'wait,place(cell=b2),say(text="Well, hello")'.""",
+)
 @click.option("--agent", "agent_name", metavar="NAME", help="An automatic player, such as random or solver.")
-@click.option("--type", "lines", multiple=True, metavar="LINE", help="A line as a player would type it. Repeatable.")
+@click.option(
+    "--type",
+    "lines",
+    type=options.pasted_text,
+    multiple=True,
+    metavar="LINE",
+    help="A line as a player would type it. Repeatable.",
+)
 @click.option("--turns", type=click.IntRange(0), metavar="N", help=f"Stop after N turns; {AGENT_TURNS} for an agent.")
 @options.seed_option
 @options.set_option
@@ -46,7 +59,7 @@ AGENT_TURNS = 200
 @options.prompt_option
 @flags.json_option
 def run(
-    game: str | None,
+    game_name: str | None,
     script: str | None,
     agent_name: str | None,
     lines: tuple[str, ...],
@@ -72,12 +85,18 @@ def run(
         if from_turn is not None or retake:
             raise StateworldError("--from and --retake go with --resume DIR")
         seed = seed or 0
+    if retake and settings.backend == NO_BACKEND:
+        raise StateworldError(
+            "--retake draws a clip, and the backend 'none' draws nothing. Name another with --backend."
+        )
     if turns is None and script is None and not lines:
         turns = AGENT_TURNS
     prompter = Prompter(host, settings) if shows_prompts else None
-    told: set[str] = set()
+    reporter = Reporter()
     with (
-        options.open_run(host, settings, game, resume=resume, out=out, seed=seed, assignments=assignments) as current,
+        options.open_run(
+            host, settings, game_name, resume=resume, out=out, seed=seed, assignments=assignments
+        ) as current,
         RenderQueue(current, settings) as queue,
         Proposer(current, settings) as proposer,
         Rehearsal(current, prompter) if prompter else nullcontext() as rehearsal,
@@ -85,14 +104,17 @@ def run(
 
         def finish(turn: Turn, *, needs_clip: bool) -> None:
             if needs_clip and rehearsal is None:
-                _draw(current, queue, turn)
-            _report(current, turn, rehearsal.prompt(turn.id) if rehearsal else None, as_json, told)
+                _draw(queue, turn, reporter)
+            _report(current, turn, rehearsal.prompt(turn.id) if rehearsal else None, as_json, reporter)
 
         former_head = current.head
         if from_turn is not None:
             _branch(current, from_turn)
         branch_point = current.head
         if retake:
+            if current.head == OPENING:
+                current.go_to(former_head)
+                raise StateworldError("--retake needs a turn, and this run is at its opening")
             finish(current.turn(current.head), needs_clip=True)
         played = _turns_of(agent, current, proposer) if agent else (_type(line, current, proposer) for line in lines)
         for _ in count() if turns is None else range(turns):
@@ -159,20 +181,20 @@ def _to_play(result: Result, current: Run) -> Action:
 
 def _branch(current: Run, number: int) -> None:
     line = current.turns
-    while len(line) < number and (following := current.turn_after(line[-1].id if line else 0)):
+    while len(line) < number and (following := current.turn_after(line[-1].id if line else OPENING)):
         line.append(current.turn(following))
     if number > len(line):
         raise StateworldError(f"--from {number}: the run has only reached turn {len(line)}")
-    current.go_to(line[number - 1].id if number else 0)
+    current.go_to(line[number - 1].id if number else OPENING)
 
 
-def _draw(current: Run, queue: RenderQueue, turn: Turn) -> None:
+def _draw(queue: RenderQueue, turn: Turn, reporter: Reporter) -> None:
     queue.request(turn.id)
-    if failure := wait_for_clips(queue, f"turn {turn.number}"):
+    for failure in reporter.wait(f"turn {turn.number}", queue).values():
         warn(f"turn {turn.number} is saved, but has no new clip: {failure.message}")
 
 
-def _report(current: Run, turn: Turn, prompt: Prompt | None, as_json: bool, told: set[str]) -> None:
+def _report(current: Run, turn: Turn, prompt: Prompt | None, as_json: bool, reporter: Reporter) -> None:
     clip = current.clip(turn.id)
     if as_json:
         say_json(
@@ -194,5 +216,5 @@ def _report(current: Run, turn: Turn, prompt: Prompt | None, as_json: bool, told
         say(f"   {line}")
     if prompt is not None:
         say()
-        say_prompt(prompt, told)
+        reporter.say_prompt(prompt)
         say()

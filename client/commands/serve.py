@@ -12,7 +12,7 @@ from stateworld.core.host import NO_BACKEND
 _LINES_A_STAGE = 10
 
 
-@click.command()
+@click.command(short_help="Keep a backend loaded between commands.")
 @click.option("--backend", metavar="NAME", help="The video backend to keep loaded.")
 def serve(backend: str | None) -> None:
     """Keep a backend loaded, for other commands to use with `--backend resident`.

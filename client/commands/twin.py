@@ -8,17 +8,16 @@ import click
 
 from stateworld.client.commands import options
 from stateworld.client.console import status_json
-from stateworld.client.film.destination import check_destination, real_path
-from stateworld.client.film.twins import SIDES, Experiment, Response, Step, first_difference, play_twins
+from stateworld.client.destination import check_destination, real_path
 from stateworld.client.installation import require_one_pygame
-from stateworld.client.library import find_game, new_folder
-from stateworld.client.progress import tell_notes
+from stateworld.client.language import speaking
+from stateworld.client.library import find_game, new_run_folder
+from stateworld.client.twins import SIDES, Experiment, Response, Step, first_difference, play_twins
 from stateworld.core import GameRuntime, StateworldError, Value, flags
 from stateworld.core.console import say, say_json, warn
 from stateworld.core.errors import quote
 from stateworld.core.host import NO_BACKEND
 from stateworld.core.notation import parse_script, spell_action, spell_value
-from stateworld.core.runs.folder import load_history
 
 DEFAULT_FILE = "twin.mp4"
 
@@ -30,7 +29,13 @@ _VARIATION = re.compile(rf"([^=]+)=({_VALUE}),({_VALUE})", re.S)
 @click.command(short_help="Play the same actions under two values of a field, side by side.")
 @click.argument("game_name", metavar="GAME")
 @click.option("--vary", required=True, metavar="ENTITY.FIELD=A,B", help="The field, and its value in each twin.")
-@click.option("--script", required=True, metavar="ACTIONS", help="The actions, as `run --script` takes them.")
+@click.option(
+    "--script",
+    type=options.pasted_text,
+    required=True,
+    metavar="ACTIONS",
+    help="The actions, as `run --script` takes them.",
+)
 @click.option(
     "-o", "--output", type=flags.FILE, metavar="FILE", help=f"The MP4 to write; by default {DEFAULT_FILE} in DIR."
 )
@@ -59,18 +64,18 @@ def twin(
     host, settings = flags.load_environment(**chosen)
     game = find_game(game_name, host, settings)
     experiment = _read_experiment(game, vary, script, seed or 0, assignments)
-    folder = out or new_folder(settings, f"{game.info.id}-twin")
+    folder = out or new_run_folder(settings, f"{game.info.id}-twin")
     if output is None and settings.backend != NO_BACKEND:
         output = folder / DEFAULT_FILE
     if output is not None:
         _check_output(output, folder)
         require_one_pygame()
-    steps = play_twins(experiment, folder, settings, warn)
-    tell_notes(_notes(folder))
+    steps = play_twins(experiment, folder, settings)
     if output is not None:
         from stateworld.client.film.twin_film import film_twins
 
-        film_twins(experiment, steps, output, settings.size, warn)
+        with speaking(settings.language):
+            film_twins(experiment, steps, output, settings.size, warn)
     if as_json:
         say_json(_as_json(experiment, steps, folder, output))
         return
@@ -109,12 +114,6 @@ def _check_output(output: Path, folder: Path) -> None:
             raise StateworldError(f"cannot write {output}: a twin's run goes in {run}. Choose another file.")
 
 
-def _notes(folder: Path) -> list[str]:
-    """What either twin's takes left out, each thing once."""
-    histories = (load_history(folder / name).history for name in SIDES if (folder / name).is_dir())
-    return list(dict.fromkeys(note for history in histories for take in history.takes.values() for note in take.notes))
-
-
 def _print_comparison(experiment: Experiment, steps: Sequence[Step]) -> None:
     width = max(map(len, experiment.labels))
     for step in steps:
@@ -144,9 +143,9 @@ def _as_json(experiment: Experiment, steps: Sequence[Step], folder: Path, output
         "values": experiment.values,
         "seed": experiment.seed,
         "runs": [str(folder / name) if (folder / name).is_dir() else None for name in SIDES],
-        "clip": output and str(output),
+        "film": output and str(output),
         "first_difference": difference
-        and {"turn": difference.step, "in": difference.aspects, "fields": difference.fields},
+        and {"turn": difference.step, "aspects": difference.aspects, "fields": difference.fields},
         "turns": [
             {
                 "turn": step.number,

@@ -2,3 +2,7 @@
 
 # Before pygame is imported, this silences its banner, which would otherwise land in `--json` output.
 import stateworld.client.window  # noqa: F401
+
+SIZE = (1280, 720)
+FPS = 24
+"""A film's, unless others are asked for."""

@@ -4,14 +4,13 @@ from typing import Literal
 
 import pygame
 from msgspec import Struct
-from pygame import FRect, Rect
+from pygame import FRect
 
 from stateworld.client.film.captions import reading_seconds
+from stateworld.client.language import tr
 from stateworld.client.window import theme
-from stateworld.client.window.canvas import Canvas
-from stateworld.client.window.hud import sentence
-from stateworld.client.window.text import capitalised
-from stateworld.client.wording import VERDICTS
+from stateworld.client.window.canvas import Canvas, middle_of
+from stateworld.client.wording import capitalised, sentence, status_name
 from stateworld.core.game import GameInfo
 from stateworld.core.rendering.protocols import Frame
 from stateworld.core.view import FieldView, View
@@ -55,11 +54,11 @@ def chapter_card(before: View, after: View) -> Card | None:
 
 
 def ending_card(view: View) -> Card:
-    kicker = f"After {view.turn:,} turn{'' if view.turn == 1 else 's'}"
+    kicker = tr("After 1 turn") if view.turn == 1 else tr("After {count:,} turns", count=view.turn)
     if view.ending is None:
-        return Card("ending", kicker, "To be continued")
-    verdict, colour = VERDICTS[view.ending.status], theme.STATUS_COLOURS[view.ending.status]
-    return Card("ending", kicker, verdict, view.ending.text, colour)
+        return Card("ending", kicker, tr("To be continued"))
+    status = view.ending.status
+    return Card("ending", kicker, status_name(status), view.ending.text, theme.STATUS_COLOURS[status])
 
 
 def draw_card(canvas: Canvas, card: Card, behind: Frame | None) -> float:
@@ -98,10 +97,8 @@ def _draw_backdrop(canvas: Canvas, frame: Frame | None) -> None:
     canvas.surface.fill(theme.BACKDROP)
     if frame is None:
         return
-    picture = pygame.image.frombuffer(frame.rgb, frame.size, "RGB")
-    middle = picture.subsurface(Rect((0, 0), canvas.size).fit(picture.get_rect()).clip(picture.get_rect()))
     # Blurring a small copy looks the same at every size of film, and costs the same.
-    small = pygame.transform.smoothscale(middle, (2 * _BLURRED_HEIGHT, _BLURRED_HEIGHT))
+    small = pygame.transform.smoothscale(middle_of(frame, canvas.size), (2 * _BLURRED_HEIGHT, _BLURRED_HEIGHT))
     blurred = pygame.transform.gaussian_blur(small, _BLUR_PIXELS)
     canvas.surface.blit(pygame.transform.smoothscale(blurred, canvas.size))
     canvas.shade(canvas.area, 0.62, 0.8)

@@ -10,7 +10,7 @@ import numpy as np
 from av.container import OutputContainer
 from av.video.reformatter import VideoReformatter
 
-from stateworld.client.film.destination import replacing
+from stateworld.client.destination import replacing
 from stateworld.client.film.footage import SAMPLE_RATE, Samples
 from stateworld.core.rendering.abilities import Size
 from stateworld.core.rendering.video import add_h264_stream

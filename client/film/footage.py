@@ -49,7 +49,7 @@ def examine(path: Path) -> Footage:
     return Footage(path, origin, seconds, min(samples, most))
 
 
-def read_picture(footage: Footage) -> Generator[tuple[float, av.VideoFrame]]:
+def read_video(footage: Footage) -> Generator[tuple[float, av.VideoFrame]]:
     """Each frame with its time. Converting one costs more than decoding it, so that is left to `to_frame`."""
     with opened_clip(footage.path) as container:
         for frame in container.decode(video=0):
@@ -61,7 +61,7 @@ def to_frame(seconds: float, decoded: av.VideoFrame) -> Frame:
 
 
 def first_frame(footage: Footage) -> Frame:
-    with closing(read_picture(footage)) as frames:
+    with closing(read_video(footage)) as frames:
         return to_frame(*next(frames))
 
 
@@ -74,6 +74,8 @@ def read_sound(path: Path, origin: float) -> Generator[Samples]:
         reached, surplus = origin, 0
         for frame in chain(container.decode(audio=0), [None]):
             if frame is not None:
+                if max(frame.time or 0.0, reached) - origin > limits.CLIP_SECONDS:
+                    return
                 gap = 0.0 if frame.time is None else frame.time - reached
                 if abs(gap) > _TIMESTAMP_JITTER_SECONDS:
                     reached += gap

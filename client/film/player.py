@@ -2,7 +2,7 @@
 
 from pygame import FRect
 
-from stateworld.client.film.footage import Footage, read_picture, to_frame
+from stateworld.client.film.footage import Footage, read_video, to_frame
 from stateworld.client.film.soundtrack import Soundtrack
 from stateworld.client.window.canvas import Canvas
 from stateworld.core.rendering.protocols import Frame
@@ -16,7 +16,7 @@ class Player:
         self.sound = Soundtrack(footage)
         self.frame: Frame | None = None
         self._canvas, self._area = canvas, area
-        self._frames = read_picture(footage)
+        self._frames = read_video(footage)
         self._next = next(self._frames, None)
 
     def paint(self, seconds: float) -> bool:

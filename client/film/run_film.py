@@ -8,17 +8,18 @@ from typing import Literal
 from msgspec import Struct
 from pygame import FRect
 
+from stateworld.client.destination import check_destination
 from stateworld.client.film import cards
 from stateworld.client.film.captions import Captions
-from stateworld.client.film.destination import check_destination
 from stateworld.client.film.footage import Footage, examine, first_frame
 from stateworld.client.film.player import Player
 from stateworld.client.film.reel import Reel, open_reel
+from stateworld.client.language import speaking
 from stateworld.client.window import theme
 from stateworld.client.window.column import Column, inset, padded
 from stateworld.client.window.controls import Controls
 from stateworld.client.window.hud import draw_hud
-from stateworld.client.wording import UNSPOKEN
+from stateworld.client.wording import captions_or_filler
 from stateworld.core.errors import Refusal, StateworldError
 from stateworld.core.rendering.abilities import Size
 from stateworld.core.rendering.protocols import Frame
@@ -79,24 +80,24 @@ def film_run(
     *,
     warn: Callable[[str], None],
     on_turn: Callable[[], None] = lambda: None,
-    translate: bool = False,
+    language: str | None = None,
 ) -> Film:
-    """Writes the film. `translate` words the captions in the recording's language, and not as they were journalled."""
+    """Writes the film. Given the `language` that the recording was read in, all its words are in that one."""
     turns = recording.turns
     if not turns:
         raise StateworldError(f"{recording.folder} is at its opening, so it has no turns to film")
     check_destination(path)
     footage = _gather_footage(recording, turns, warn)
     with_sound = any(clip.samples for clip in footage.values())
-    with open_reel(path, size, fps, with_sound=with_sound) as reel:
+    with speaking(language), open_reel(path, size, fps, with_sound=with_sound) as reel:
         director, view = _Director(reel, next(iter(footage.values()), None)), recording.view_after(OPENING)
         director.card(cards.title_card(recording.game.info, view), view)
         if OPENING in footage:
             director.turn(view, (), footage[OPENING])
         for turn in turns:
-            captions = (translate and _translated_captions(recording, turn)) or recording.script(turn.id).captions
+            captions = (language and _translated_captions(recording, turn)) or recording.script(turn.id).captions
             before, view = view, recording.view_after(turn.id)
-            director.turn(view, captions or (UNSPOKEN,), footage.get(turn.id))
+            director.turn(view, captions_or_filler(captions), footage.get(turn.id))
             if card := cards.chapter_card(before, view):
                 director.card(card, view)
             on_turn()

@@ -6,20 +6,20 @@ from pathlib import Path
 from msgspec import Struct
 from pygame import FRect
 
+from stateworld.client.film import FPS
 from stateworld.client.film.captions import Captions
 from stateworld.client.film.footage import Footage, examine
 from stateworld.client.film.player import Player
 from stateworld.client.film.reel import open_reel
-from stateworld.client.film.twins import Experiment, Response, Step, first_difference
+from stateworld.client.language import tr
+from stateworld.client.twins import Experiment, Response, Step, first_difference
 from stateworld.client.window import theme
 from stateworld.client.window.canvas import Canvas
 from stateworld.client.window.column import inset
-from stateworld.client.wording import UNSPOKEN
+from stateworld.client.wording import captions_or_filler, status_name
 from stateworld.core.errors import RenderError
 from stateworld.core.notation import spell_action, spell_value
 from stateworld.core.rendering.abilities import Size
-
-FPS = 24
 
 _HEIGHT = theme.LEAST_UNITS[1]
 _HEADER_HEIGHT = 64
@@ -34,7 +34,6 @@ _FIELD = theme.Style("sans", 25, 32, theme.MUTED)
 _VALUE = theme.Style("sans_bold", 25, 32, theme.ACCENT)
 _RULES = theme.Style("sans_bold", 20, 26)
 _NOTE = theme.Style("sans", 20, 26, theme.MUTED)
-_STATUS_COLOURS = {"won": theme.GOOD, "lost": theme.BAD, "draw": theme.INK}
 
 
 class Half(Struct, frozen=True):
@@ -105,8 +104,8 @@ def _playable(clip: Path | None, warn: Callable[[str], None]) -> Footage | None:
 
 def _words(response: Response) -> list[str]:
     if response.refusal is not None:
-        return ["This twin's game is over." if response.ending else f"Refused: {response.refusal}"]
-    return [*(response.captions or [UNSPOKEN]), response.ending.text if response.ending else ""]
+        return [tr("This twin's game is over.") if response.ending else tr("Refused: {why}", why=response.refusal)]
+    return [*captions_or_filler(response.captions), response.ending.text if response.ending else ""]
 
 
 def _draw_header(canvas: Canvas, area: FRect, field: str, value: str, step: Step) -> None:
@@ -119,18 +118,20 @@ def _draw_header(canvas: Canvas, area: FRect, field: str, value: str, step: Step
 def _draw_rules(canvas: Canvas, area: FRect, response: Response, first_to_differ: bool) -> None:
     canvas.box(area, theme.BACKDROP, 0)
     if ending := response.ending:
-        style = _RULES.tinted(_STATUS_COLOURS[ending.status])
-        area = _draw_at_right(canvas, area, f"{ending.status.capitalize()}: {ending.id}", style)
+        style = _RULES.tinted(theme.STATUS_COLOURS[ending.status])
+        area = _draw_at_right(
+            canvas, area, tr("{label}: {value}", label=status_name(ending.status), value=ending.id), style
+        )
     if first_to_differ:
-        area = _draw_at_right(canvas, area, "First difference", _NOTE.tinted(theme.ACCENT))
+        area = _draw_at_right(canvas, area, tr("First difference"), _NOTE.tinted(theme.ACCENT))
     if response.refusal is not None:
         held = _NOTE if ending else _RULES.tinted(theme.BAD)
-        canvas.line(f"Ended on turn {response.state.turn}" if ending else "Refused", held, area)
+        canvas.line(tr("Ended on turn {number}", number=response.state.turn) if ending else tr("Refused"), held, area)
     elif response.rules:
-        room = _draw_at_left(canvas, area, "Rules" if len(response.rules) > 1 else "Rule", _NOTE)
+        room = _draw_at_left(canvas, area, tr("Rules") if len(response.rules) > 1 else tr("Rule"), _NOTE)
         canvas.line(", ".join(response.rules), _RULES, room)
     else:
-        canvas.line("No rule fired", _NOTE, area)
+        canvas.line(tr("No rule fired"), _NOTE, area)
 
 
 def _draw_at_left(canvas: Canvas, area: FRect, text: str, style: theme.Style) -> FRect:

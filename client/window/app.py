@@ -9,11 +9,11 @@ from typing import Self
 import pygame
 from msgspec.structs import replace
 
+from stateworld.client.language import speak, tr
 from stateworld.client.library import find_game, start_run
 from stateworld.client.window.author.inspector_page import InspectorPage
 from stateworld.client.window.author.reloading import Reloader
 from stateworld.client.window.errands import Errands
-from stateworld.client.window.language import speak, tr
 from stateworld.client.window.lobby.screen import LobbyScreen
 from stateworld.client.window.lobby.shelf import Shelf
 from stateworld.client.window.play.model import PlayModel
@@ -77,17 +77,13 @@ class App:
         return self._screens[-1]
 
     def step(self, window: Window, seconds: float) -> None:
-        """One pass of the window's loop: input, then time, then drawing, then sound."""
-        for raw in pygame.event.get():
-            for event in window.gamepads.translate(raw):
-                self._handle(event, window)
-        self._apply_preferences(window)
-        self._follow_world(seconds)
-        window.show(self.screen, seconds)
-        game = self._screens[0]
-        if isinstance(game, PlayScreen) and game is not self.screen:
-            game.model.tick(seconds, watched=False)
-        self.speaker.follow(self.screen.model.projector.cue if isinstance(self.screen, PlayScreen) else None, seconds)
+        """One pass of the window's loop. A run that turns out to be damaged is closed, and the lobby says why."""
+        try:
+            self._step(window, seconds)
+        except StateworldError as error:
+            if self._run is None:
+                raise
+            self.show_lobby(str(error))
 
     def open(self, screen: Screen) -> None:
         """Shows a screen over this one. A game underneath holds its picture, and goes on rendering."""
@@ -111,14 +107,28 @@ class App:
         if self._run is not None:
             self._play(start_run(self._run.game, self.settings, overrides=self._run.overrides))
 
-    def show_lobby(self) -> None:
+    def show_lobby(self, notice: str = "") -> None:
         """Closes the run in hand, and lists the games."""
-        self._screens = [LobbyScreen(self, self._shelf)]
+        lobby = LobbyScreen(self, self._shelf)
+        self._screens, lobby.notice = [lobby], notice
         self._let_go()
 
     def quit(self) -> None:
         """Ends the window's loop."""
         self.running = False
+
+    def _step(self, window: Window, seconds: float) -> None:
+        """Input, then time, then drawing, then sound."""
+        for raw in pygame.event.get():
+            for event in window.gamepads.translate(raw):
+                self._handle(event, window)
+        self._apply_preferences(window)
+        self._follow_world(seconds)
+        window.show(self.screen, seconds)
+        game = self._screens[0]
+        if isinstance(game, PlayScreen) and game is not self.screen:
+            game.model.tick(seconds, watched=False)
+        self.speaker.follow(self.screen.model.projector.cue if isinstance(self.screen, PlayScreen) else None, seconds)
 
     def _handle(self, event: pygame.Event, window: Window) -> None:
         if event.type in (pygame.QUIT, pygame.WINDOWCLOSE):

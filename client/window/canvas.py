@@ -133,9 +133,7 @@ class Canvas:
         self._corners(rect, _disc(radius, (*behind, 0), (*behind, 255)))
 
     def _cover(self, frame: Frame, size: tuple[int, int]) -> pygame.Surface:
-        image = pygame.image.frombuffer(frame.rgb, frame.size, "RGB")
-        middle = image.subsurface(Rect((0, 0), size).fit(image.get_rect()).clip(image.get_rect()))
-        return pygame.transform.smoothscale(middle, size).convert(self.surface)
+        return pygame.transform.smoothscale(middle_of(frame, size), size).convert(self.surface)
 
     def _round_rect(self, rect: Rect, colour: Colour, radius: int) -> None:
         radius = max(0, min(radius, rect.width // 2, rect.height // 2))
@@ -148,6 +146,14 @@ class Canvas:
         for x, from_x in ((rect.left, 0), (rect.right - radius, radius)):
             for y, from_y in ((rect.top, 0), (rect.bottom - radius, radius)):
                 self.surface.blit(disc, (x, y), (from_x, from_y, radius, radius))
+
+
+def middle_of(frame: Frame, shape: tuple[int, int]) -> pygame.Surface:
+    """The largest part of a frame that has this shape, or a line of pixels if the frame is too thin for one."""
+    image = pygame.image.frombuffer(frame.rgb, frame.size, "RGB")
+    middle = Rect((0, 0), shape).fit(image.get_rect())
+    middle.size = max(middle.width, 1), max(middle.height, 1)
+    return image.subsurface(middle.clamp(image.get_rect()))
 
 
 @lru_cache(maxsize=256)

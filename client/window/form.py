@@ -2,11 +2,15 @@
 
 import math
 
-from stateworld.client.window.language import tr
-from stateworld.client.window.text import capitalised, drawable
+from stateworld.client.language import tr
+from stateworld.client.window.text import drawable
+from stateworld.client.wording import capitalised, figure
 from stateworld.core import limits
 from stateworld.core.game import Action, Offer, Parameter
+from stateworld.core.proposing.results import WORDS
 from stateworld.core.state import Value
+
+MOST_HELD = 2 * limits.LINE_CHARACTERS
 
 
 class Unfit(ValueError):
@@ -29,7 +33,7 @@ class TypedAnswer:
         if self.parameter.type not in ("int", "float"):
             return ""
         kind = tr("a whole number") if self.parameter.type == "int" else tr("a number")
-        low, high = (None if end is None else f"{end:.16g}" for end in (self.parameter.min, self.parameter.max))
+        low, high = (None if end is None else figure(end) for end in (self.parameter.min, self.parameter.max))
         if low and high:
             return tr("{kind} from {low} to {high}", kind=kind, low=low, high=high)
         if low:
@@ -46,8 +50,8 @@ class TypedAnswer:
         self.text, self.caret, self.composing = "", 0, ""
 
     def insert(self, typed: str) -> None:
-        """Adds as much at the caret as the limit on a line allows."""
-        added = drawable(typed).replace("\n", " ")[: limits.LINE_CHARACTERS - len(self.text)]
+        """Adds text at the caret. A line may grow past its limit, so that it is refused and not sent cut short."""
+        added = drawable(typed).replace("\n", " ")[: MOST_HELD - len(self.text)]
         self.text = self.text[: self.caret] + added + self.text[self.caret :]
         self.caret += len(added)
         self.composing = ""
@@ -67,6 +71,8 @@ class TypedAnswer:
         if parameter.type not in ("int", "float"):
             if not self.text.strip() and parameter.default is None:
                 raise Unfit(tr("Type something first."))
+            if len(self.text) > limits.LINE_CHARACTERS:
+                raise Unfit(tr(WORDS["too_long"]))
             return self.text
         low = -limits.NUMBER if parameter.min is None else parameter.min
         high = limits.NUMBER if parameter.max is None else parameter.max

@@ -3,11 +3,11 @@
 from msgspec import Struct
 from pygame import FRect
 
+from stateworld.client.language import tr
 from stateworld.client.window import theme, widgets
 from stateworld.client.window.column import Column, inset
-from stateworld.client.window.language import tr
-from stateworld.client.window.text import capitalised
-from stateworld.core.view import FieldView, SceneView, View
+from stateworld.client.wording import capitalised, figure, shown_phrases, turn_name
+from stateworld.core.view import FieldView, View
 
 _MOST_PIPS = 12
 _PIP = 14
@@ -21,11 +21,6 @@ class Change(Struct, frozen=True):
     opening: View
     last: View
     share: float
-
-
-def turn_name(number: int) -> str:
-    """What a turn is called."""
-    return tr("Turn {number}", number=number) if number else tr("Opening")
 
 
 def draw_hud(column: Column, view: View, *, with_scene: bool, change: Change | None = None) -> None:
@@ -48,17 +43,6 @@ def draw_hud(column: Column, view: View, *, with_scene: bool, change: Change | N
         for phrase in phrases:
             column.row(4)
             column.text(phrase, theme.SMALL.tinted(theme.INK))
-
-
-def shown_phrases(scene: SceneView) -> list[str]:
-    """How things look, in sentences."""
-    return [sentence(phrase) for entity in scene.entities for phrase in entity.shown if phrase.strip()]
-
-
-def sentence(phrase: str) -> str:
-    """A phrase with a capital and, unless it ends in punctuation or has no spaces to suggest one, a full stop."""
-    phrase = capitalised(phrase.strip())
-    return f"{phrase}." if phrase[-1:].isalnum() and " " in phrase else phrase
 
 
 def _draw_place(column: Column, place: str, turn: str) -> None:
@@ -85,7 +69,7 @@ def _draw_field(column: Column, field: FieldView, opening: FieldView, last: Fiel
         if field.hud == "pips" and isinstance(value, int) and low >= 0 and high <= _MOST_PIPS:
             _pips(column, field.label, mark, level, int(high))
         else:
-            _pair(column, field.label, mark, f"{field.text} / {high:.16g}" if low == 0 else field.text)
+            _pair(column, field.label, mark, f"{field.text} / {figure(high)}" if low == 0 else field.text)
             column.row(3)
             widgets.meter(column.canvas, column.row(7), (level - low) / (high - low))
     else:
@@ -98,7 +82,7 @@ def _difference(before: FieldView, after: FieldView) -> str:
     if old == new:
         return ""
     if after.hud != "text" and isinstance(old, int | float) and isinstance(new, int | float):
-        return f"{new - old:+.4g}".replace("-", "\N{MINUS SIGN}")
+        return ("+" if new > old else "\N{MINUS SIGN}") + figure(round(abs(new - old), 4))
     return "•"
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import pygame
 from pygame import FRect
 
+from stateworld.client.language import tr
 from stateworld.client.window import theme, widgets
 from stateworld.client.window.canvas import Canvas
 from stateworld.client.window.column import Column, inset, scrolling
 from stateworld.client.window.controls import Controls
-from stateworld.client.window.language import tr
 from stateworld.client.window.screen import Navigator
 from stateworld.client.window.widgets import Command
 from stateworld.core.errors import StateworldError
@@ -23,6 +23,7 @@ class Page:
 
     width: float = 720
     is_grid = False
+    text_box_id = ""
 
     def __init__(self, navigator: Navigator) -> None:
         self.controls = Controls(grid=self.is_grid)
@@ -38,7 +39,8 @@ class Page:
     @property
     def text_box(self) -> FRect | None:
         """Where typing would go, if anywhere."""
-        return None
+        target = self.controls.targets.get(self.text_box_id)
+        return target.area if target and self.controls.focus == target.id else None
 
     def draw_body(self, column: Column) -> None:
         """Draws all that is under the header."""

@@ -28,7 +28,7 @@ def load_preferences() -> Preferences:
         return msgspec.json.decode(_file().read_text("utf-8-sig"), type=Preferences)
     except FileNotFoundError:
         return Preferences()
-    except (OSError, ValueError) as error:
+    except (OSError, UnicodeError, msgspec.DecodeError) as error:
         log.warning(f"{_file()} is ignored: {error}")
         return Preferences()
 

@@ -28,11 +28,6 @@ def drawable(text: str) -> str:
     return _UNDRAWABLE.sub("", text.replace("\t", " "))
 
 
-def capitalised(phrase: str) -> str:
-    """A phrase as the start of a sentence."""
-    return phrase[:1].upper() + phrase[1:]
-
-
 class Typesetter:
     """Sets text at `scale` pixels to the unit, and remembers what it has set. Widths are in units."""
 

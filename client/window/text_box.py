@@ -1,20 +1,16 @@
 """A one-line text box: how it looks, and what keys do to it."""
 
+from contextlib import suppress
+
 import pygame
 from pygame import FRect
 
 from stateworld.client.window import theme
 from stateworld.client.window.canvas import Canvas
-from stateworld.client.window.form import TypedAnswer
+from stateworld.client.window.form import MOST_HELD, TypedAnswer
 from stateworld.client.window.text import drawable
-from stateworld.core import limits
 
-_MOVES = {
-    pygame.K_LEFT: -1,
-    pygame.K_RIGHT: 1,
-    pygame.K_HOME: -limits.LINE_CHARACTERS,
-    pygame.K_END: limits.LINE_CHARACTERS,
-}
+_MOVES = {pygame.K_LEFT: -1, pygame.K_RIGHT: 1, pygame.K_HOME: -MOST_HELD, pygame.K_END: MOST_HELD}
 _ERASURES = {pygame.K_BACKSPACE: -1, pygame.K_DELETE: 1}
 _BY_WORD = pygame.KMOD_CTRL | pygame.KMOD_ALT
 
@@ -63,7 +59,8 @@ def edit(answer: TypedAnswer, event: pygame.Event) -> bool:
     elif event.key in _ERASURES:
         answer.erase(_ERASURES[event.key])
     elif event.key == pygame.K_v and event.mod & (pygame.KMOD_CTRL | pygame.KMOD_META):
-        answer.insert(pygame.scrap.get_text())
+        with suppress(pygame.error, UnicodeError):  # The clipboard may hold anything.
+            answer.insert(pygame.scrap.get_text())
     else:
         return False
     return True

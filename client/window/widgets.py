@@ -9,7 +9,7 @@ from pygame import FRect
 from stateworld.client.window import theme
 from stateworld.client.window.canvas import Canvas
 from stateworld.client.window.column import Column, inset
-from stateworld.client.window.controls import Controls, Pane, Target
+from stateworld.client.window.controls import SHORTCUT_MODIFIERS, Controls, Pane, Target
 from stateworld.client.window.theme import Colour
 
 KEYCAP = 22
@@ -35,7 +35,7 @@ class Command(Struct, frozen=True):
 
 def obey(event: pygame.Event, commands: Sequence[Command]) -> bool:
     """Does the command whose key was pressed, and says whether there was one."""
-    if event.mod & (pygame.KMOD_CTRL | pygame.KMOD_ALT | pygame.KMOD_META):
+    if event.mod & SHORTCUT_MODIFIERS:
         return False
     for command in commands:
         if command.enabled and _KEY_NAMES.get(command.key, command.key) == pygame.key.name(event.key):

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import json
 import shlex
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
-import msgspec
 from click.core import ParameterSource
 
-from stateworld.core import StateworldError, limits, read_options
+from stateworld.core import StateworldError, flags, limits, read_options
+from stateworld.core.console import complain, say, say_json, warn
 from stateworld.core.errors import quote
 from stateworld.core.host import NO_BACKEND, PluginHost
 from stateworld.core.new_folder import require_unused, save
-from stateworld.core.settings import load_settings, settings_file
+from stateworld.core.proposing.consultant import Consultant, RemoteModel
+from stateworld.core.settings import settings_file
 from stateworld.plugins.builder.plan import Scenery, one_line, slug
 from stateworld.plugins.builder.starters import EXAMPLES, TEMPLATES, package_files, template_text
 from stateworld.spatial.lift.choices import Choices
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 
 WORLD, DRAFT = "world.toml", "draft.toml"
 
-_FILE = click.Path(path_type=Path, dir_okay=False)
 _BUILDERS_OWN = ("image", "boxes", "model", "rounds", "seed")
 _FROM_A_TEMPLATE = f"start from a template, which needs no model: stateworld new --template {'|'.join(TEMPLATES)}"
 
@@ -42,13 +42,13 @@ _FROM_A_TEMPLATE = f"start from a template, which needs no model: stateworld new
     flag_value="game",
     help="Start an installable package, with tests; a game by default. Needs no model.",
 )
-@click.option("--image", type=_FILE, metavar="FILE", help="A picture to lift the scene from, and to start on.")
-@click.option("--boxes", type=_FILE, metavar="FILE", help="The picture's things, so that no detector is needed.")
+@click.option("--image", type=flags.FILE, metavar="FILE", help="A picture to lift the scene from, and to start on.")
+@click.option("--boxes", type=flags.FILE, metavar="FILE", help="The picture's things, so that no detector is needed.")
 @click.option("--model", metavar="NAME", help="The language model that writes the world.")
 @click.option("--rounds", type=click.IntRange(0, 20), default=3, metavar="N", help="The most repairs; 3 by default.")
 @click.option("--seed", type=int, default=0, metavar="N", help="Another gives another world.")
-@click.option("-o", "--out", type=click.Path(path_type=Path, file_okay=False), metavar="DIR", help="A new folder.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, and nothing else.")
+@click.option("--out", type=flags.FOLDER, metavar="DIR", help="A new folder.")
+@flags.json_option
 def new(
     words: str,
     template: str | None,
@@ -97,10 +97,10 @@ def _start_world(template: str, title: str, out: Path | None, as_json: bool) -> 
     require_unused(out)
     save(out, {WORLD: template_text(template, name, title).encode()})
     if as_json:
-        click.echo(json.dumps({"ok": True, "world": str(out / WORLD)}))
+        say_json({"ok": True, "world": str(out / WORLD)})
     else:
-        click.echo(f"Wrote {out / WORLD}. Edit it, and then:")
-        click.echo(f"  stateworld check {_argument(out)}\n  stateworld play {_argument(out)}")
+        say(f"Wrote {out / WORLD}. Edit it, and then:")
+        say(f"  stateworld check {_argument(out)}\n  stateworld play {_argument(out)}")
 
 
 def _start_plugin(kind: str, words: str, out: Path | None, as_json: bool) -> None:
@@ -115,25 +115,22 @@ def _start_plugin(kind: str, words: str, out: Path | None, as_json: bool) -> Non
     files = package_files(kind, name)
     save(out, files)
     if as_json:
-        click.echo(json.dumps({"ok": True, "name": name, "files": [str(out / file) for file in files]}))
+        say_json({"ok": True, "name": name, "files": [str(out / file) for file in files]})
     else:
         played = f"vault --backend {name}" if kind == "backend" else name
-        click.echo(
-            f"Wrote {out}. Install it, and then play:\n  pip install -e {_argument(out)}\n  stateworld play {played}"
-        )
+        say(f"Wrote {out}. Install it, and then play:\n  pip install -e {_argument(out)}\n  stateworld play {played}")
 
 
 def _build(
     description: str, image: Path | None, boxes: Path | None, model_name: str | None, rounds: int, seed: int, out: Path
 ) -> tuple[Build, dict[str, bytes]]:
     """What the model made, and the picture's files. Whatever can be refused quickly is refused before it is asked."""
-    settings = load_settings(model=model_name)
+    _, settings = flags.load_environment(model=model_name)
     if settings.model is None:
         raise StateworldError(
             "no language model is set. Give `--model transformers` for one on this machine or `--model openai` for a "
             f"server, or set `model` in {settings_file()}.\nOr {_FROM_A_TEMPLATE}"
         )
-    model = PluginHost.load().models.create(settings.model, settings.options_for(settings.model))
     require_unused(out)
     from stateworld.plugins.builder.building import build
     from stateworld.plugins.builder.scenery import lift_scenery
@@ -143,8 +140,9 @@ def _build(
         _progress(f"Lifting {image}")
         scenery, files = lift_scenery(image, boxes, read_options("lift", settings.options_for("lift"), Choices))
         if not scenery.things:
-            _progress("warning: nothing was found in the picture. Give its things with --boxes.")
-    with tempfile.TemporaryDirectory() as name:
+            warn("nothing was found in the picture. Give its things with --boxes.")
+    with tempfile.TemporaryDirectory() as name, closing(Consultant(settings)) as consultant:
+        model = RemoteModel(consultant)  # In a worker, where `model_seconds` can stop it.
         save(Path(name), files)
         made = build(model, description, rounds=rounds, seed=seed, scenery=scenery, folder=Path(name), report=_progress)
     return made, files
@@ -156,25 +154,23 @@ def _keep(made: Build, files: dict[str, bytes], out: Path, as_json: bool) -> Non
     file = out / (WORLD if best.is_playable else DRAFT)
     save(out, files | {file.name: best.text.encode()})
     if made.stopped:
-        _progress(f"warning: the repairs stopped early: {made.stopped}")
+        warn(f"the repairs stopped early: {made.stopped}")
     if as_json:
         report = {"ok": best.is_playable, "world": str(file), "drafts": len(made.drafts), "shortest": best.win or None}
-        click.echo(json.dumps(msgspec.to_builtins(report | {"problems": best.problems})))
+        say_json(report | {"problems": best.problems})
     else:
         for problem in best.problems:
-            click.echo(f"{file}{f':{problem.line}' if problem.line else ''}: {problem.level}: {problem.message}")
+            say(f"{file}{f':{problem.line}' if problem.line else ''}: {problem.level}: {problem.message}")
         if best.is_playable:
-            click.echo(f"Wrote {file}. It is won by {','.join(best.win)}.\n  stateworld play {_argument(out)}")
+            say(f"Wrote {file}. It is won by {','.join(best.win)}.\n  stateworld play {_argument(out)}")
         else:
-            click.echo(
-                f"The model could not put this right, so its best draft is kept. Mend it, rename it {WORLD}, and:"
-            )
-            click.echo(f"  stateworld check {_argument(out)}")
+            say(f"The model could not put this right, so its best draft is kept. Mend it, rename it {WORLD}, and:")
+            say(f"  stateworld check {_argument(out)}")
     sys.exit(not best.is_playable)
 
 
 def _progress(line: str) -> None:
-    click.echo(one_line(line), err=True)
+    complain(one_line(line))
 
 
 def _argument(folder: Path) -> str:

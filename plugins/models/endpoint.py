@@ -3,9 +3,7 @@
 import asyncio
 import os
 import re
-import ssl
 from contextlib import suppress
-from functools import cache
 from http import HTTPStatus
 from typing import Any
 
@@ -14,7 +12,14 @@ import msgspec
 
 from stateworld.core import ModelError, StateworldError
 from stateworld.core.language_model import REPLY_BYTES
-from stateworld.core.services import check_key_variable, is_loopback, quote_server, read_key, without_secrets
+from stateworld.core.services import (
+    check_key_variable,
+    is_loopback,
+    quote_server,
+    read_key,
+    tls_context,
+    without_secrets,
+)
 from stateworld.plugins.models.options import ServedOptions
 
 _EXAMPLE = '"http://localhost:8000/v1"'
@@ -27,7 +32,7 @@ _PAUSES = (0.5, 2.0, 8.0)
 class Rejected(ModelError):
     """The server would not take a request as it was put. `complaint` is in its own words."""
 
-    def __init__(self, message: str, complaint: str) -> None:
+    def __init__(self, message: str, complaint: str = "") -> None:
         super().__init__(message)
         self.complaint = complaint
 
@@ -50,7 +55,7 @@ class Endpoint:
             ) from None
         except httpx.ConnectError as error:
             raise ModelError(f"cannot reach {self.url} ({self.quote(error)}). Start it, or check `url`.") from None
-        except (httpx.HTTPError, ssl.SSLError, ImportError) as error:
+        except (httpx.HTTPError, OSError, ImportError, ValueError) as error:  # A bad proxy or certificate file, too.
             raise ModelError(f"the connection to {self.url} failed ({self.quote(error) or 'no reason'})") from None
 
     def quote(self, words: object) -> str:
@@ -65,7 +70,7 @@ class Endpoint:
 
     async def _persist(self, path: str, body: dict[str, Any] | None, seconds: float) -> dict[str, Any]:
         # A proxy from the environment could not reach a server on this machine.
-        settings: dict[str, Any] = {"timeout": seconds, "verify": _tls(), "trust_env": not is_loopback(self.url)}
+        settings: dict[str, Any] = {"timeout": seconds, "verify": tls_context(), "trust_env": not is_loopback(self.url)}
         async with httpx.AsyncClient(headers=self._headers(), **settings) as client:
             for pause in (*_PAUSES, None):
                 async with client.stream("GET" if body is None else "POST", self.url + path, json=body) as response:
@@ -126,11 +131,6 @@ def _read_url(text: str) -> str:
         f'options.openai.url: expected an http or https address with no login or "?", such as {_EXAMPLE}. '
         "A key goes in the variable that `key_variable` names."
     )
-
-
-@cache
-def _tls() -> ssl.SSLContext:
-    return httpx.create_ssl_context()
 
 
 def _complaint(data: dict[str, Any], text: str) -> str:

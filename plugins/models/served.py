@@ -3,7 +3,6 @@
 import base64
 import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -37,7 +36,11 @@ class _Logprobs(Struct):
 
 
 class _Said(Struct):
+    """Servers disagree on the name for a model's thinking."""
+
     content: str | None = None
+    reasoning: Any = None
+    reasoning_content: Any = None
 
 
 class _Choice(Struct):
@@ -46,6 +49,8 @@ class _Choice(Struct):
 
 
 class ServedModel:
+    """With no `model` option, it has no `name` until its first call."""
+
     def __init__(self, options: ServedOptions) -> None:
         self.name = options.model
         self.sees, self.context_tokens = options.sees, options.context_tokens
@@ -64,7 +69,13 @@ class ServedModel:
         fields: dict[str, Any] = {"max_tokens": most_tokens, "temperature": temperature, "seed": seed % 2**31}
         if schema is not None:
             fields["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
-        return self._endpoint.without_key(self._chat(messages, fields).message.content or "")
+        said = self._chat(messages, fields).message
+        if not said.content and (said.reasoning or said.reasoning_content):
+            raise ModelError(
+                f"the model at {self._endpoint.url} spent its whole reply on thinking. Turn that off in "
+                '[options.openai]. For Ollama: extra = { reasoning_effort = "none" }'
+            )
+        return self._endpoint.without_key(said.content or "")
 
     def score(self, messages: Sequence[Message], choices: Sequence[str]) -> Sequence[float] | None:
         if "logprobs" in self._refused:
@@ -72,19 +83,17 @@ class ServedModel:
         fields = {"max_tokens": 8 + max(map(len, choices)) // 2, "temperature": 0, "logprobs": True}
         reply = self._chat(messages, {**fields, "top_logprobs": _ALTERNATIVES})
         if reply.logprobs is None or not reply.logprobs.content:
-            self._refused.add("logprobs")
+            if reply.message.content:  # An empty reply has no tokens to score, on any server.
+                self._refused.add("logprobs")
             return None
         weights = _weigh(reply.logprobs.content, choices)
         return [weight / sum(weights) for weight in weights] if sum(weights) >= _LEAST_COVERED else None
 
-    @cached_property
-    def _name(self) -> str:
-        return self._options.model or _only_model(self._endpoint, _models_at(self._endpoint, self._options.timeout))
-
     def _chat(self, messages: Sequence[Message], fields: dict[str, Any]) -> _Choice:
         if not self.sees and any(message.pictures for message in messages):
             raise ModelError(f"the model at {self._endpoint.url} cannot take pictures, for `sees` is false")
-        fixed = {"model": self._name, "messages": [_spelt(message) for message in messages], "stream": False}
+        self.name = self.name or _only_model(self._endpoint, _models_at(self._endpoint, self._options.timeout))
+        fixed = {"model": self.name, "messages": [_spelt(message) for message in messages], "stream": False}
         fields = {**fields, "chat_template_kwargs": {"enable_thinking": False}}
         refused = set(self._refused)
         while True:

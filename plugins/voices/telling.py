@@ -57,7 +57,7 @@ def view_in_words(view: View, most_tokens: int, *, own: str | None = None) -> st
 
 
 def field_in_words(field: FieldView) -> str:
-    scale = f" out of {field.max:g}" if field.max is not None and field.text == str(field.value) else ""
+    scale = f" out of {field.max:.16g}" if field.max is not None and field.text == str(field.value) else ""
     return f"{field.label}: {field.text or 'none'}{scale}"
 
 

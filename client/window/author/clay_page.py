@@ -6,13 +6,13 @@ import pygame
 from msgspec.structs import replace
 from pygame import FRect
 
+from stateworld.client.language import tr
 from stateworld.client.window import text_box, theme, widgets
 from stateworld.client.window.author.editing import Editor
 from stateworld.client.window.author.viewport import EDGES, SIZE, Look, Sketch, draw_looks
 from stateworld.client.window.column import Column, inset
 from stateworld.client.window.controls import ENTER_KEYS, Target
 from stateworld.client.window.form import TypedAnswer
-from stateworld.client.window.language import tr
 from stateworld.client.window.page import Page
 from stateworld.client.window.screen import Navigator
 from stateworld.client.window.widgets import Command
@@ -40,6 +40,7 @@ class ClayPage(Page):
     """Edits reach the file only when they are saved, and the game once this page is left."""
 
     width = 1240
+    text_box_id = _PROGRAM
 
     def __init__(self, navigator: Navigator, run: Run) -> None:
         super().__init__(navigator)
@@ -55,11 +56,6 @@ class ClayPage(Page):
     @property
     def title(self) -> str:
         return tr("Clay view")
-
-    @property
-    def text_box(self) -> FRect | None:
-        target = self.controls.targets.get(_PROGRAM)
-        return target.area if target and self.controls.focus == _PROGRAM else None
 
     def commands(self) -> list[Command]:
         return [

@@ -1,16 +1,17 @@
 """Moving and resizing the boxes of a place, and writing that into the world's file. It needs no window."""
 
-import codecs
+import json
 import shutil
 from pathlib import Path
 
 import tomlkit
 from msgspec.structs import replace
 
+from stateworld.client.destination import replacing
+from stateworld.client.language import tr
 from stateworld.client.window.author.reloading import world_file
-from stateworld.client.window.language import tr
 from stateworld.core.documents.document import Document, read_document
-from stateworld.core.errors import StateworldError, writing
+from stateworld.core.errors import StateworldError
 from stateworld.core.runs.run import Run
 from stateworld.core.state import Camera
 from stateworld.core.view import EntityView, Metres, SceneView
@@ -81,19 +82,14 @@ class Editor:
                     table[key] = list(value) if isinstance(value, tuple) else value
         text = tomlkit.dumps(tables)
         WorldGame(compile_world(Document(document.name, text), self.file.parent)).initial({})
-        _rewrite(self.file.resolve(), text)
+        _rewrite(self.file, text)
         self._saved = {entity.id: entity for entity in self.scene.entities}
 
 
 def _rewrite(file: Path, text: str) -> None:
-    """Whole or not at all, and with the line ends and any UTF-8 mark that the file had."""
-    partial = file.with_name(f".{file.name}.part")
-    with writing(file):
-        try:
-            old = file.read_bytes()
-            encoding = "utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"
-            partial.write_text(text, encoding, newline="\r\n" if b"\r\n" in old else "\n")
-            shutil.copymode(file, partial)
-            partial.replace(file)
-        finally:
-            partial.unlink(missing_ok=True)
+    """Whole or not at all, and with the encoding and the line ends that the file had."""
+    with replacing(file) as partial:
+        old = file.read_bytes()
+        encoding = json.detect_encoding(old)
+        partial.write_text(text, encoding, newline="\r\n" if "\r\n" in old.decode(encoding) else "\n")
+        shutil.copymode(file, partial)

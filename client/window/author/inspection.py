@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stateworld.client.window.language import tr
+from stateworld.client.language import tr
 from stateworld.core.errors import Refusal
 from stateworld.core.game import Outcome
 from stateworld.core.host import PluginHost

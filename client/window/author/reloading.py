@@ -3,8 +3,8 @@
 from contextlib import ExitStack
 from pathlib import Path
 
+from stateworld.client.language import tr
 from stateworld.client.library import start_run
-from stateworld.client.window.language import tr
 from stateworld.core.errors import Refusal
 from stateworld.core.notation import spell_action
 from stateworld.core.runs.recording import Recording

@@ -4,13 +4,13 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from stateworld.client.language import tr
 from stateworld.client.window import theme, widgets
 from stateworld.client.window.column import Column
-from stateworld.client.window.language import tr
 from stateworld.client.window.lobby.shelf import Shelf
 from stateworld.client.window.lobby.shelf_page import ShelfPage
 from stateworld.client.window.screen import Navigator
-from stateworld.client.window.text import capitalised
+from stateworld.client.wording import capitalised
 from stateworld.core.host import NO_BACKEND
 
 

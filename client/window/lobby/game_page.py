@@ -3,13 +3,12 @@
 from functools import partial
 
 import pygame
-from pygame import FRect
 
+from stateworld.client.language import LANGUAGES, interface_language, tr
 from stateworld.client.window import text_box, theme, widgets
 from stateworld.client.window.column import Column, inset
 from stateworld.client.window.controls import ENTER_KEYS
 from stateworld.client.window.form import TypedAnswer, Unfit
-from stateworld.client.window.language import LANGUAGES, interface_language, tr
 from stateworld.client.window.lobby.backends_page import BackendsPage
 from stateworld.client.window.lobby.shelf import Shelf
 from stateworld.client.window.lobby.shelf_page import ShelfPage, describe_save
@@ -26,6 +25,7 @@ class GamePage(ShelfPage):
     """A seed that is left empty is a fresh one."""
 
     width = 1140
+    text_box_id = _SEED
 
     def __init__(self, navigator: Navigator, shelf: Shelf, game: str) -> None:
         super().__init__(navigator, shelf)
@@ -37,11 +37,6 @@ class GamePage(ShelfPage):
     @property
     def title(self) -> str:
         return self.shelf.title_of(self._game)
-
-    @property
-    def text_box(self) -> FRect | None:
-        target = self.controls.targets.get(_SEED)
-        return target.area if target and self.controls.focus == _SEED else None
 
     def handle(self, event: pygame.Event) -> None:
         if self.text_box is not None and text_box.edit(self._seed, event):

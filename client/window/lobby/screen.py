@@ -5,9 +5,9 @@ from functools import partial
 
 from pygame import FRect
 
+from stateworld.client.language import tr
 from stateworld.client.window import theme, widgets
 from stateworld.client.window.column import Column, inset
-from stateworld.client.window.language import tr
 from stateworld.client.window.lobby.game_page import GamePage
 from stateworld.client.window.lobby.shelf_page import SavesPage, ShelfPage
 from stateworld.client.window.lobby.survey import Card

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from datetime import datetime
 from functools import partial
 
+from stateworld.client.language import tr
 from stateworld.client.library import Save
 from stateworld.client.window import theme
 from stateworld.client.window.column import Column
-from stateworld.client.window.hud import turn_name
-from stateworld.client.window.language import tr
 from stateworld.client.window.lobby.shelf import Shelf
 from stateworld.client.window.page import Page
 from stateworld.client.window.screen import Navigator
+from stateworld.client.wording import turn_name
 
 
 class ShelfPage(Page):

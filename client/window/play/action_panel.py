@@ -6,16 +6,16 @@ from functools import partial
 import pygame
 from pygame import FRect
 
+from stateworld.client.language import tr
 from stateworld.client.window import text_box, theme, widgets
 from stateworld.client.window.canvas import Canvas
 from stateworld.client.window.column import Column, inset, padded, scrolling
 from stateworld.client.window.controls import ENTER_KEYS, Controls, numbered
 from stateworld.client.window.form import Form, TickedAnswer, TypedAnswer, label_of
-from stateworld.client.window.language import tr
 from stateworld.client.window.play.line_bar import LINE
 from stateworld.client.window.play.menu import Choice
 from stateworld.client.window.play.model import PlayModel
-from stateworld.client.window.text import capitalised
+from stateworld.client.wording import capitalised
 from stateworld.core.proposing.results import WORDS
 
 _HEADING = 30

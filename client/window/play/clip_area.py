@@ -6,15 +6,14 @@ from collections.abc import Sequence
 from msgspec import Struct
 from pygame import FRect
 
+from stateworld.client.language import tr
 from stateworld.client.window import theme, widgets
 from stateworld.client.window.canvas import Canvas
 from stateworld.client.window.column import Column, inset, padded, scrolling
 from stateworld.client.window.controls import Controls
-from stateworld.client.window.hud import sentence, shown_phrases
-from stateworld.client.window.language import tr
 from stateworld.client.window.play.model import PlayModel
 from stateworld.client.window.play.projector import Problem
-from stateworld.client.wording import UNSPOKEN, VERDICTS
+from stateworld.client.wording import captions_or_filler, sentence, shown_phrases, status_name
 from stateworld.core.view import Ending
 
 _MEASURE = 720
@@ -146,20 +145,21 @@ def ending_height(controls: Controls, area: FRect) -> float:
 def draw_ending(
     canvas: Canvas, controls: Controls, area: FRect, ending: Ending, commands: Sequence[widgets.Command]
 ) -> None:
-    """The verdict and what can be done next, kept low so that the last frame can still be seen."""
-    verdict, colour = tr(VERDICTS[ending.status]), theme.STATUS_COLOURS[ending.status]
+    """How the game ended and what can be done next, kept low so that the last frame can still be seen."""
+    status, colour = status_name(ending.status), theme.STATUS_COLOURS[ending.status]
     band = inset(area, top=area.height - ending_height(controls, area))
     words = inset(_prose_area(band), bottom=widgets.BUTTON_HEIGHT + theme.MARGIN + theme.GAP)
     with scrolling(canvas, controls, "ending", words) as column:
-        column.text(verdict, theme.DISPLAY.tinted(colour), 1, "centre")
+        column.text(status, theme.DISPLAY.tinted(colour), 1, "centre")
         column.text(ending.text, theme.CAPTION, align="centre")
     left = band.centerx - widgets.buttons_width(canvas, commands) / 2
     widgets.buttons(canvas, controls, commands, (left, words.bottom + theme.MARGIN + widgets.BUTTON_HEIGHT / 2))
 
 
-def _captions(model: PlayModel) -> tuple[str, ...]:
-    unspoken = tr(UNSPOKEN) if model.view.turn else model.info.summary or model.info.title
-    return model.captions or (unspoken,)
+def _captions(model: PlayModel) -> Sequence[str]:
+    if model.view.turn:
+        return captions_or_filler(model.captions)
+    return model.captions or (model.info.summary or model.info.title,)
 
 
 def _caption_style(canvas: Canvas, area: FRect, model: PlayModel) -> theme.Style:

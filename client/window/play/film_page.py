@@ -1,10 +1,15 @@
 """The page that exports the run as a film, and shows how far that has come."""
 
+import os
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+
+from stateworld.client.film import FPS, SIZE
+from stateworld.client.language import tr
 from stateworld.client.window import theme, widgets
 from stateworld.client.window.column import Column
-from stateworld.client.window.language import tr
 from stateworld.client.window.page import Page
-from stateworld.client.window.play.filming import export_film, film_path
 from stateworld.client.window.screen import Navigator
 from stateworld.core.runs.recording import Recording
 
@@ -14,11 +19,11 @@ class FilmPage(Page):
 
     def __init__(self, navigator: Navigator, run: Recording) -> None:
         super().__init__(navigator)
-        self._path = film_path(run.folder).absolute()
+        self._path = _unused_path(run.folder).absolute()
         self._turns, self._filmed = len(run.turns), 0
         self._warnings: list[str] = []
         self._picture = next((clip.last_frame for turn in reversed(run.turns) if (clip := run.clip(turn.id))), None)
-        self._errand = navigator.errands.start(export_film, run.folder, self._path, navigator.settings.language)
+        self._errand = navigator.errands.start(_export, run.folder, self._path, navigator.settings.language)
 
     @property
     def title(self) -> str:
@@ -56,3 +61,17 @@ class FilmPage(Page):
         for warning in self._warnings:
             column.row(theme.GAP)
             column.text(warning, theme.SMALL)
+
+
+def _unused_path(folder: Path) -> Path:
+    """A link that leads nowhere has taken its name too."""
+    paths = (folder / f"film{f'-{number}' if number > 1 else ''}.mp4" for number in count(1))
+    return next(path for path in paths if not os.path.lexists(path))
+
+
+def _export(report: Callable[[str | None], None], folder: Path, path: Path, language: str | None) -> None:
+    """The errand. It reports None after each turn, and any warning as it is."""
+    from stateworld.client.film.run_film import film_run
+
+    recording = Recording.read(folder, language=language)
+    film_run(recording, path, SIZE, FPS, warn=report, on_turn=lambda: report(None), language=language)

@@ -2,14 +2,13 @@
 
 from functools import cache, partial
 
+from stateworld.client.language import tr
 from stateworld.client.window import theme
 from stateworld.client.window.column import Column
-from stateworld.client.window.hud import turn_name
-from stateworld.client.window.language import tr
 from stateworld.client.window.page import Page
 from stateworld.client.window.play.model import PlayModel
 from stateworld.client.window.screen import Navigator
-from stateworld.client.wording import UNSPOKEN
+from stateworld.client.wording import captions_or_filler, turn_name
 from stateworld.core.game import is_offer_of
 from stateworld.core.proposing.results import Candidate
 from stateworld.core.runs.history import OPENING
@@ -27,7 +26,7 @@ class HistoryPage(Page):
         self._line = [OPENING, *(turn.id for turn in run.turns)]
         while (later := run.turn_after(self._line[-1])) is not None:
             self._line.append(later)
-        self._branches = [turn for turn in branch_ends(run) if turn != self._line[-1]]
+        self._branches = [turn for turn in _branch_ends(run) if turn != self._line[-1]]
         self._words = cache(self._in_words)
         self.controls.focus_on(f"turn:{run.head}")
 
@@ -77,9 +76,9 @@ class HistoryPage(Page):
             return run.game.info.title, run.game.info.summary
         action, before = run.turn(turn_id).action, run.state_after(run.turn(turn_id).parent)
         labels = (Candidate(offer, action).label for offer in run.game.offered(before) if is_offer_of(offer, action))
-        return next(labels, action.id), " ".join(run.script(turn_id).captions) or tr(UNSPOKEN)
+        return next(labels, action.id), " ".join(captions_or_filler(run.script(turn_id).captions))
 
 
-def branch_ends(run: Recording) -> list[int]:
+def _branch_ends(run: Recording) -> list[int]:
     """The turns that no other follows, the newest first."""
     return [turn for turn in reversed(run.turn_ids) if run.turn_after(turn) is None]

@@ -3,13 +3,14 @@
 import pygame
 from pygame import FRect
 
+from stateworld.client.language import tr
 from stateworld.client.window import text_box, theme, widgets
 from stateworld.client.window.canvas import Canvas
 from stateworld.client.window.column import inset
 from stateworld.client.window.controls import ENTER_KEYS, Controls, Target
-from stateworld.client.window.language import tr
 from stateworld.client.window.play.model import PlayModel
 from stateworld.client.window.widgets import Command
+from stateworld.client.wording import doing_in_words
 from stateworld.core.proposing.proposer import Doing
 
 LINE = "line"
@@ -85,15 +86,9 @@ class LineBar:
         return [Command("/", tr("Type"), lambda: self._controls.focus_on(LINE)), *ideas]
 
     def _draw_thinking(self, canvas: Canvas, area: FRect, doing: Doing) -> None:
-        words = {
-            "loading": tr("Loading the language model"),
-            "reading": tr("Reading your words"),
-            "answering": tr("Thinking of an answer"),
-            "suggesting": tr("Thinking of ideas"),
-        }
         canvas.box(area, theme.PANEL)
         for index in range(_DOTS):
             is_lit = index == self._lit_dot
             centre = area.left + theme.PADDING + 12 * index, area.centery
             canvas.dot(centre, 4 if is_lit else 3, theme.ACCENT if is_lit else theme.DISABLED)
-        canvas.line(words[doing], theme.BODY, inset(area, left=60, right=theme.GAP))
+        canvas.line(doing_in_words(doing), theme.BODY, inset(area, left=60, right=theme.GAP))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from msgspec import Struct
 
 from stateworld.client.window.form import Form
-from stateworld.client.window.text import capitalised
+from stateworld.client.wording import capitalised
 from stateworld.core.game import Action, Offer
 
 

@@ -4,16 +4,17 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from stateworld.client.language import tr
 from stateworld.client.window.form import TypedAnswer
-from stateworld.client.window.language import tr
 from stateworld.client.window.play.menu import Choice, Menu
 from stateworld.client.window.play.projector import Projector
 from stateworld.client.window.play.unfolding import Unfolding
+from stateworld.client.wording import notice_in_words
 from stateworld.core.errors import Refusal, StateworldError
 from stateworld.core.game import Action, Offer, Parameter
 from stateworld.core.proposing import results
 from stateworld.core.proposing.proposer import Doing, Proposer
-from stateworld.core.proposing.results import Candidate, Declined, Incomplete, Notice, Ready, Suggested, Unsure
+from stateworld.core.proposing.results import Candidate, Declined, Incomplete, Ready, Suggested, Unsure
 from stateworld.core.rendering.drafts import Drafts
 from stateworld.core.rendering.queue import RenderQueue
 from stateworld.core.runs.history import OPENING
@@ -22,7 +23,8 @@ from stateworld.core.view import Ending
 
 _READING_SECONDS = 5.0
 """Notes stay until the player acts, having had this long to read them."""
-_UNANSWERED = "unanswered"
+_UNANSWERED = "question/unanswered"
+"""A choice's id, which no action can have."""
 
 
 class PlayModel:
@@ -146,16 +148,16 @@ class PlayModel:
         match result:
             case Ready(action, notice):
                 if self._act(action) and notice is not None:
-                    self.notice = _in_words(notice)
+                    self.notice = notice_in_words(notice)
             case Unsure(candidates, notice):
-                self.notice = "" if notice.code == "unsure" else _in_words(notice)
+                self.notice = "" if notice.code == "unsure" else notice_in_words(notice)
                 self.menu.put(tr("Did you mean…"), _choices(candidates))
             case Suggested(candidates):
                 self.menu.put(tr("You might…"), _choices(candidates))
             case Incomplete(offer, action, missing):
                 self.menu.ask(replace(offer, action=action, asks=missing))
             case Declined(notice, fallback):
-                self.notice = _in_words(notice)
+                self.notice = notice_in_words(notice)
                 if fallback is not None:
                     offers = (Offer(fallback, ""),)
                     again = Choice("again", tr("Ask again"), "", offers)
@@ -198,11 +200,6 @@ class PlayModel:
     def _read_offers(self) -> None:
         self._offers = self._proposer.offers
         self.menu = Menu(self._offers)
-
-
-def _in_words(notice: Notice) -> str:
-    words = tr(results.WORDS[notice.code])
-    return f"{words} ({notice.detail})" if notice.detail else words
 
 
 def _choices(candidates: Sequence[Candidate]) -> list[Choice]:

@@ -2,10 +2,12 @@
 
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from stateworld.client.window.speaker import Cue
-from stateworld.core.errors import RenderError
+from stateworld.core.errors import StateworldError
+from stateworld.core.pictures import read_picture
 from stateworld.core.rendering.protocols import Clip, Frame, Progress, Sound
 from stateworld.core.rendering.video import read_frames
 
@@ -144,14 +146,7 @@ def _frames(path: Path) -> Iterator[Frame]:
 
 def _last_frame(clip: Clip) -> Iterator[Frame]:
     """Frames that end on the clip's last: its saved picture alone, or else the whole file."""
-    from PIL import Image
-
-    if clip.last_frame is None or not clip.last_frame.is_file():
-        yield from _frames(clip.path)
-        return
-    try:
-        with Image.open(clip.last_frame) as image:
-            frame = Frame(0.0, image.size, image.convert("RGB").tobytes())
-    except OSError as error:
-        raise RenderError(f"{clip.last_frame} cannot be read as a picture: {error}") from error
-    yield frame
+    picture = None
+    with suppress(StateworldError):
+        picture = read_picture(clip.last_frame) if clip.last_frame else None
+    yield from _frames(clip.path) if picture is None else [Frame(0.0, picture.size, picture.tobytes())]

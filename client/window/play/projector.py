@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
-from stateworld.client.window.language import tr
+from stateworld.client.language import tr
 from stateworld.client.window.play.pace import Pace
 from stateworld.client.window.play.playback import Playback
 from stateworld.client.window.speaker import Cue

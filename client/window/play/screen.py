@@ -1,4 +1,4 @@
-"""The screen on which a game is played: its layout, its commands and when it needs drawing."""
+"""The screen on which a game is played: its layout, and when it needs drawing."""
 
 import math
 from collections.abc import Callable
@@ -7,26 +7,20 @@ from functools import partial
 import pygame
 from pygame import FRect
 
+from stateworld.client.language import tr
 from stateworld.client.window import theme, widgets
-from stateworld.client.window.author.inspector_page import InspectorPage
 from stateworld.client.window.canvas import Canvas
 from stateworld.client.window.column import Column, inset, padded, scrolling
 from stateworld.client.window.controls import Controls
 from stateworld.client.window.hud import draw_hud
-from stateworld.client.window.language import tr
 from stateworld.client.window.play import clip_area
 from stateworld.client.window.play.action_panel import ActionPanel
-from stateworld.client.window.play.film_page import FilmPage
-from stateworld.client.window.play.history_page import HistoryPage
+from stateworld.client.window.play.commands import PlayCommands
 from stateworld.client.window.play.line_bar import HEIGHT as LINE_HEIGHT
 from stateworld.client.window.play.line_bar import LineBar
-from stateworld.client.window.play.menu_page import MenuPage
 from stateworld.client.window.play.model import PlayModel
 from stateworld.client.window.screen import Navigator
-from stateworld.client.window.settings_page import SettingsPage, sound_command
-from stateworld.client.window.text import capitalised
-from stateworld.client.window.widgets import Command
-from stateworld.core.errors import StateworldError
+from stateworld.client.wording import capitalised
 from stateworld.core.runs.run import Run
 
 _SIDE_WIDTHS = (320, 460)
@@ -45,7 +39,8 @@ class PlayScreen:
         self.controls = Controls()
         self.title = model.info.title
         self.model = model
-        self._run, self._navigator = run, navigator
+        self._navigator = navigator
+        self._commands = PlayCommands(model, run, navigator)
         self._aspect = navigator.settings.size[0] / navigator.settings.size[1]
         self._line = LineBar(model, self.controls)
         self._captions_need = _LEAST_CAPTIONS
@@ -74,7 +69,7 @@ class PlayScreen:
             self.controls,
             FRect(whole.left, 0, whole.width, widgets.HEADER),
             self.title,
-            self._header_commands(),
+            self._commands.header(),
         )
         self._draw_side(canvas, inset(whole, left=whole.width - side_width))
         if self.model.ending is None:
@@ -93,11 +88,12 @@ class PlayScreen:
             self.model.notice = ""
         if self._line.handle(event) or (not self._line.has_focus and self._actions.handle(event)):
             return
-        if event.type == pygame.KEYDOWN and self.text_box is None:
-            ending = self._ending_commands() if self.model.ending else []
-            if widgets.obey(event, [*ending, *self._header_commands(), *self._other_commands(), self._cancel()]):
-                return
-        self.controls.handle(event)
+        if (
+            event.type != pygame.KEYDOWN
+            or self.text_box is not None
+            or not widgets.obey(event, self._commands.by_key())
+        ):
+            self.controls.handle(event)
 
     def tick(self, seconds: float) -> bool:
         """Lets time pass. Says whether anything but the picture has changed."""
@@ -143,71 +139,6 @@ class PlayScreen:
         share = None if drawing.share is None else round(drawing.share, 2)
         return clip_area.Wait(capitalised(tr(drawing.doing)) or label, share, None if left is None else math.ceil(left))
 
-    def _header_commands(self) -> list[Command]:
-        """The most useful first, since a narrow window has no room for the later ones."""
-        model, projector = self.model, self.model.projector
-        has_clips = projector.enabled or projector.can_replay
-        skip = Command("space", tr("Skip"), projector.skip, projector.can_skip)
-        pause = Command("p", tr("Play") if projector.paused else tr("Pause"), projector.pause)
-        replay = Command("r", tr("Replay"), projector.play, projector.can_replay)
-        return [
-            *([skip, pause if projector.can_skip else replay] if has_clips else []),
-            Command("u", tr("Undo"), model.undo, model.can_undo),
-            Command("y", tr("Redo"), model.redo, model.can_redo),
-            Command("h", tr("History"), lambda: self._navigator.open(HistoryPage(self._navigator, model, self._run))),
-            *([sound_command(self._navigator)] if has_clips else []),
-            Command("esc", tr("Menu"), self._open_menu),
-        ]
-
-    def _other_commands(self) -> list[Command]:
-        navigator, projector = self._navigator, self.model.projector
-        return [
-            Command("r", tr("Replay"), projector.play, projector.can_replay),
-            Command("t", tr("Another take"), projector.retake, projector.can_retake),
-            self._film(),
-            Command("o", tr("Settings"), lambda: navigator.open(SettingsPage(navigator))),
-            Command(
-                "f12", tr("Inspector (shows secrets)"), lambda: navigator.open(InspectorPage(navigator, self._run))
-            ),
-            Command("l", tr("Lobby"), navigator.show_lobby),
-        ]
-
-    def _ending_commands(self) -> list[Command]:
-        return [
-            Command("n", tr("Play again"), self._play_again),
-            self._film(),
-            Command("l", tr("Lobby"), self._navigator.show_lobby),
-            Command("q", tr("Quit"), self._navigator.quit),
-        ]
-
-    def _film(self) -> Command:
-        navigator = self._navigator
-        return Command(
-            "e", tr("Export a film"), lambda: navigator.open(FilmPage(navigator, self._run)), self.model.can_undo
-        )
-
-    def _cancel(self) -> Command:
-        return Command("x", tr("Cancel"), self.model.projector.cancel, self.model.projector.drawing is not None)
-
-    def _open_menu(self) -> None:
-        """The menu is how a gamepad reaches every command."""
-        header = [command for command in self._header_commands() if command.key in ("p", "u", "y", "h")]
-        ideas = Command("i", tr("Ideas"), self.model.suggest, self.model.has_model)
-        commands = [
-            ideas,
-            *header,
-            self._cancel(),
-            *self._other_commands(),
-            Command("q", tr("Quit"), self._navigator.quit),
-        ]
-        self._navigator.open(MenuPage(self._navigator, self.title, commands))
-
-    def _play_again(self) -> None:
-        try:
-            self._navigator.play_again()
-        except StateworldError as error:
-            self.model.notice = str(error)
-
     def _draw_side(self, canvas: Canvas, area: FRect) -> None:
         """The HUD above the actions. Each takes the room that the other does not need, and else its share."""
         if self.model.ending is None:
@@ -248,7 +179,7 @@ class PlayScreen:
         area = clip_area.draw_reason(canvas, self.controls, area, self.model.projector.problem)
         canvas.box(area, theme.LETTERBOX)
         if (ending := self.model.ending) is not None:
-            clip_area.draw_ending(canvas, self.controls, area, ending, self._ending_commands())
+            clip_area.draw_ending(canvas, self.controls, area, ending, self._commands.at_ending())
             area = inset(area, bottom=clip_area.ending_height(self.controls, area))
         clip_area.draw_story(canvas, self.controls, area, self.model)
 
@@ -269,11 +200,11 @@ class PlayScreen:
             with canvas.clipped(area):
                 canvas.shade(FRect(band.left, band.top - 70, band.width, 70), 0, 0.7)
                 canvas.shade(band, 0.7, 0.92)
-            clip_area.draw_ending(canvas, self.controls, area, ending, self._ending_commands())
+            clip_area.draw_ending(canvas, self.controls, area, ending, self._commands.at_ending())
         if projector.paused or projector.shows_draft:
             clip_area.draw_mark(canvas, area, tr("PAUSED") if projector.paused else tr("DRAFT"))
         if (wait := self._wait()) is not None:
-            clip_area.draw_progress(canvas, self.controls, area, wait, self._cancel())
+            clip_area.draw_progress(canvas, self.controls, area, wait, self._commands.cancel())
         self._draw_notice(canvas, area.inflate(-3 * theme.GAP, -3 * theme.GAP))
         canvas.round_off(area)
         self._drawn_picture = self._picture_now()

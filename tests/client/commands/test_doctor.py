@@ -34,3 +34,10 @@ def test_json_has_an_object_for_each():
     diagnoses = json.loads(CliRunner().invoke(doctor.doctor, ["--json"]).stdout)
     names = [diagnosis["name"] for diagnosis in diagnoses if diagnosis["detail"] == "no GPU"]
     assert names == ["backend large-one", "backend large-two", "model chat"]
+
+
+def test_it_says_which_extras_are_there(monkeypatch):
+    monkeypatch.setattr(doctor, "find_spec", lambda module: None if module == "cv2" else module)
+    found = {each["name"]: each for each in json.loads(CliRunner().invoke(doctor.doctor, ["--json"]).stdout)}
+    assert [found[f"extra {name}"]["status"] for name in ("models", "bench", "ray")] == ["ok", "warning", "ok"]
+    assert "lacks cv2. In stateworld's folder, run: pip install '.[bench]'" in found["extra bench"]["detail"]

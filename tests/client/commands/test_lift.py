@@ -1,27 +1,27 @@
 import codecs
 import json
+import sys
 import tomllib
 
 import pytest
 from PIL import Image
 
-from support import stateworld
-
 BOXES = ("--box", "person=100,40,150,220", "--box", 'Zoë\'s "table"=220,130,370,215')
 
 
 @pytest.fixture(autouse=True)
-def _picture_and_no_torch(tmp_path, monkeypatch, install_plugin):
+def _picture_and_no_torch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Image.new("RGBA", (400, 240), "tan").save("salle à manger.png")
-    install_plugin("torch", "raise ModuleNotFoundError(name='torch')")
+    monkeypatch.setitem(sys.modules, "torch", None)
 
 
-def lift(*arguments):
-    return stateworld("lift", "salle à manger.png", *arguments)
+@pytest.fixture
+def lift(stateworld):
+    return lambda *arguments: stateworld("lift", "salle à manger.png", *arguments)
 
 
-def test_boxes_given_by_hand_make_a_world_that_checks_and_plays(tmp_path):
+def test_boxes_given_by_hand_make_a_world_that_checks_and_plays(lift, stateworld, tmp_path):
     result = lift(*BOXES, "--tilt", "0", "--setting", "a tavern")
     assert (result.returncode, result.stderr) == (0, "")
     assert "looks 0° down" in result.stdout
@@ -34,8 +34,8 @@ def test_boxes_given_by_hand_make_a_world_that_checks_and_plays(tmp_path):
     assert 'Person goes to Zoë\'s "table".' in played.stdout
 
 
-def test_the_saved_boxes_give_the_same_scene_again_however_they_are_saved(tmp_path):
-    first = json.loads(lift(*BOXES, "--fov", "50", "-o", "a/b", "--json").stdout)
+def test_the_saved_boxes_give_the_same_scene_again_however_they_are_saved(lift, stateworld, tmp_path):
+    first = json.loads(lift(*BOXES, "--fov", "50", "--out", "a/b", "--json").stdout)
     boxes = tmp_path / first["boxes"]
     boxes.write_bytes(codecs.BOM_UTF8 + boxes.read_bytes().replace(b"\n", b"\r\n"))
     second = json.loads(stateworld("lift", first["frame"], "--boxes", boxes, "--json").stdout)
@@ -54,7 +54,7 @@ def test_the_saved_boxes_give_the_same_scene_again_however_they_are_saved(tmp_pa
         ((*BOXES, "--fov", "nan"), "nan is not a number"),
     ],
 )
-def test_bad_input_is_explained_and_changes_nothing(tmp_path, arguments, message):
+def test_bad_input_is_explained_and_changes_nothing(lift, tmp_path, arguments, message):
     (tmp_path / "boxes.json").write_text('{"boxes": [\n{"label": "cat", "box": [500, 0, 600, 9]}]}')
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     result = lift(*arguments)
@@ -62,9 +62,16 @@ def test_bad_input_is_explained_and_changes_nothing(tmp_path, arguments, message
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
 
 
-def test_models_are_chosen_in_the_settings(settings_file):
+def test_models_are_chosen_in_the_settings(lift, settings_file):
     settings_file.write_text('[options.lift]\ndepht = "x"')
     assert "Did you mean 'depth'?" in lift(*BOXES).stderr
     settings_file.write_text('[options.lift]\ndepth = "some/model"')
     assert "a depth model needs torch" in lift(*BOXES).stderr
     assert lift(*BOXES, "--depth", "").returncode == 0
+
+
+def test_a_picture_is_lifted_as_a_viewer_shows_it(stateworld, saved_picture):
+    report = json.loads(stateworld("lift", saved_picture, *BOXES, "--out", "世界", "--json").stdout)
+    with Image.open(report["frame"]) as frame:
+        assert (frame.mode, frame.size) == ("RGB", (400, 240))
+        assert frame.getpixel((20, 20)) + frame.getpixel((380, 20)) == pytest.approx((64,) * 3 + (255,) * 3, abs=4)

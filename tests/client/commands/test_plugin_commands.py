@@ -14,7 +14,7 @@ def register_commands():
     return [
         Entry("hello", lambda options: hello, "Says hello."),
         Entry("broken", lambda options: 1 / 0),
-        Entry("games", lambda options: hello),
+        Entry("schema", lambda options: hello),
     ]
 """
 
@@ -23,6 +23,6 @@ def test_a_plugin_adds_commands_and_cannot_break_or_replace_others(install_plugi
     install_plugin("greeter", PLUGIN)
     assert "Says hello." in stateworld("--help").stdout
     assert stateworld("hello", "you").stdout == "Hello, you\n"
-    assert "vault" in stateworld("games").stdout
+    assert "format" in stateworld("schema").stdout
     broken = stateworld("broken")
     assert (broken.returncode, "the command 'broken' failed to start" in broken.stderr) == (2, True)

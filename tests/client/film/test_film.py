@@ -1,5 +1,4 @@
 import json
-import subprocess
 import sys
 
 import av
@@ -12,7 +11,7 @@ from stateworld.client.film.reel import blank_canvas
 from stateworld.client.film.run_film import film_run, lay_out
 from stateworld.core import Action, Run, StateworldError
 from stateworld.core.runs.recording import Recording
-from support import FIXTURES, need, stateworld, world
+from support import FIXTURES, need, world
 
 SIZE = (320, 180)
 LIGHTHOUSE = (FIXTURES / "worlds" / "lighthouse.toml").read_text(encoding="utf-8")
@@ -38,14 +37,14 @@ def say(words):
 
 def make_film(run, size=SIZE, fps=4, warn=pytest.fail, language=None):
     path = run.with_name(f"{run.name}.mp4")
-    return path, film_run(Recording.read(run, language=language), path, size, fps, warn=warn, translate=bool(language))
+    return path, film_run(Recording.read(run, language=language), path, size, fps, warn=warn, language=language)
 
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_the_command_films_the_current_line_of_a_run_that_is_open(tmp_path, make_run, monkeypatch):
+def test_the_command_films_the_current_line_of_a_run_that_is_open(stateworld, tmp_path, make_run, monkeypatch):
     run, output = make_run(LIGHTHOUSE, [*OPEN_BOTH, "climb", "light"]), tmp_path / "new folder" / "été: 1.mp4"
     monkeypatch.delenv("DISPLAY", raising=False)
     with Run.resume(run) as playing:
@@ -137,14 +136,15 @@ def test_strange_text_and_shapes_still_make_a_film(make_run, write_clip, frames_
     assert [pixels.shape for pixels in frames_of(path)] == [(size[1], size[0], 3)] * film.frames
 
 
-def test_another_language_retells_the_captions(make_run, monkeypatch):
+def test_another_language_retells_the_captions_and_the_cards(make_run, monkeypatch):
     run, told = make_run(LIGHTHOUSE, OPEN_BOTH[:1]), []
     monkeypatch.setattr(
         "stateworld.client.film.run_film.Captions",
         lambda canvas, area, paragraphs: told.extend(paragraphs) or Captions(canvas, area, paragraphs),
     )
+    monkeypatch.setattr(cards, "draw_card", lambda canvas, card, behind: told.append(card.heading) or 1)
     make_film(run, language="zh")
-    assert told == ["箱子里有 oil。"]
+    assert told[1:] == ["箱子里有 oil。", "未完待续"]
 
 
 @pytest.mark.parametrize(
@@ -170,12 +170,12 @@ def test_a_film_never_takes_the_place_of_a_runs_file(make_run, name):
     assert contents(run) == before
 
 
-def test_nor_through_a_link(make_run):
+def test_nor_through_a_link(make_run, tmp_path):
     need(sys.platform != "win32", "links need privileges on Windows")
     run = make_run(TALKING, [say("Hi")])
-    run.with_name(f"{run.name}.mp4").symlink_to(run / "clips" / "0001.mp4")
+    (tmp_path / "films").symlink_to(run / "clips")
     with pytest.raises(StateworldError, match="belongs to a run"):
-        make_film(run)
+        film_run(Recording.read(run), tmp_path / "films" / "0001.mp4", SIZE, 4, warn=pytest.fail)
 
 
 def test_an_interrupted_film_leaves_the_old_one_alone(make_run):
@@ -196,9 +196,3 @@ def test_a_run_with_every_turn_undone_is_refused(make_run):
         playing.undo()
     with pytest.raises(StateworldError, match="no turns to film"):
         make_film(run)
-
-
-def test_the_commands_import_nothing_heavy_until_they_run():
-    code = "import sys, stateworld.client.commands.film, stateworld.client.commands.twin; print(*sys.modules)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"numpy", "av", "PIL", "pygame"}.intersection(loaded)

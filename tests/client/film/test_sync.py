@@ -5,10 +5,12 @@ import av
 import numpy as np
 import pytest
 
-from stateworld.client.film.footage import SAMPLE_RATE, examine
+from stateworld.client.film.footage import SAMPLE_RATE, examine, read_sound
 from stateworld.client.film.reel import blank_canvas
 from stateworld.client.film.run_film import film_run, lay_out
 from stateworld.client.film.soundtrack import FADE_SAMPLES, Soundtrack
+from stateworld.client.window.play.playback import Playback
+from stateworld.core import Clip
 from stateworld.core.runs.recording import Recording
 
 SIZE = (256, 144)
@@ -103,3 +105,20 @@ def test_sound_from_before_the_first_frame_is_dropped(tmp_path, write_clip):
     flash = write_clip(tmp_path / "early.mp4", rate=48_000, sound=(-0.5, 0.5), start=1)
     samples = Soundtrack(examine(tmp_path / "early.mp4")).take(SAMPLE_RATE)[0]
     assert np.argmax(np.abs(samples) > 0.15) / SAMPLE_RATE == pytest.approx(flash, abs=0.001)
+
+
+def test_sound_that_starts_days_late_is_not_waited_for(tmp_path, write_clip):
+    write_clip(tmp_path / "late.mp4", rate=8_000, sound=(200_000, 200_000.5))
+    assert sum(1 for _ in read_sound(tmp_path / "late.mp4", 0)) == 0
+
+
+@pytest.mark.parametrize("clip", CLIPS, ids=range(len(CLIPS)))
+def test_the_window_plays_the_same_clips_in_time(tmp_path, write_clip, clip):
+    flash = write_clip(tmp_path / "片段 1.mp4", **clip)
+    playback, seen = Playback(1, Clip(tmp_path / "片段 1.mp4")), []
+    for _ in range(200):
+        if frame := playback.advance(0.01):
+            seen.append((playback.seconds, frame))
+    assert playback.finished
+    assert {(frame.size, len(frame.rgb)) for _, frame in seen} == {(clip["size"], 3 * math.prod(clip["size"]))}
+    assert next(seconds for seconds, frame in seen if frame.rgb[0] > 200) == pytest.approx(flash, abs=0.011)

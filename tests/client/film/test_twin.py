@@ -10,11 +10,11 @@ from stateworld.client.commands.twin import twin
 from stateworld.client.film.footage import SAMPLE_RATE
 from stateworld.client.film.reel import blank_canvas
 from stateworld.client.film.twin_film import FPS, film_size, film_twins, lay_out
-from stateworld.client.film.twins import Experiment, play_twins
+from stateworld.client.twins import Experiment, play_twins
 from stateworld.core import StateworldError, load_world, verify_run
 from stateworld.core.notation import parse_script
 from stateworld.core.settings import Settings
-from support import FIXTURES, VAULT, stateworld
+from support import FIXTURES, VAULT
 
 KEY = ["--vary", "thief.has_key=false,true"]
 LIGHTHOUSE = FIXTURES / "worlds" / "lighthouse.toml"
@@ -35,7 +35,7 @@ def pictures(pixels):
     return [pixels[area.top : area.bottom, area.left : area.right].astype(float) for area in areas]
 
 
-def test_the_command_draws_both_twins_with_clay(tmp_path, frames_of):
+def test_the_command_draws_both_twins_with_clay(stateworld, tmp_path, frames_of):
     out = tmp_path / "les jumeaux é"
     result = stateworld("twin", "vault", *KEY, "--script", "open_chest", "--size", "96x64", "--out", out, "--json")
 
@@ -45,7 +45,7 @@ def test_the_command_draws_both_twins_with_clay(tmp_path, frames_of):
     assert report["first_difference"]["fields"] == {"thief.stamina": [2, 3], "chest.open": [False, True]}
     assert sorted(path.name for path in out.iterdir()) == ["a", "b", "twin.mp4"]
     assert [verify_run(Path(run)).difference for run in report["runs"]] == [None, None]
-    frames = frames_of(report["clip"])
+    frames = frames_of(report["film"])
     opening = pictures(next(frames))
     for pixels in frames:
         closing = pictures(pixels)
@@ -55,7 +55,7 @@ def test_the_command_draws_both_twins_with_clay(tmp_path, frames_of):
 
 def test_each_step_starts_together_and_a_twin_that_has_ended_is_held(tmp_path, write_clip, frames_of, sound_of):
     experiment = Experiment(load_world(VAULT), "thief.has_key", (False, True), parse_script("open_chest,open_chest"))
-    first, second = play_twins(experiment, tmp_path / "twins", Settings(backend="none"), pytest.fail)
+    first, second = play_twins(experiment, tmp_path / "twins", Settings(backend="none"))
     write_clip(slow := tmp_path / "slow.mp4", size=(45, 33), times=[n / 10 for n in range(51)], flash=1)
     write_clip(quick := tmp_path / "quick.mp4", times=[n / 30 for n in range(40)], flash=1, rate=44_100)
     steps = [
@@ -147,7 +147,7 @@ def test_bad_input_names_its_cause_and_leaves_nothing(tmp_path, monkeypatch, arg
     assert sorted(Path().rglob("*")) == [Path("full"), Path("full/notes.txt")]
 
 
-def test_an_action_that_neither_twin_accepts_exits_2():
+def test_an_action_that_neither_twin_accepts_exits_2(stateworld):
     result = stateworld("twin", "vault", *KEY, "--script", "dance", "--json")
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr.startswith("error: neither twin accepts action 1, dance")

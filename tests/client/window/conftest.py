@@ -13,9 +13,10 @@ from stateworld.client.window.window import Window
 from stateworld.core import load_world
 from stateworld.core.host import PluginHost
 from stateworld.core.settings import load_settings
-from support import FIXTURES, VAULT, wait_for
+from support import FIXTURES, HEADER, VAULT, wait_for
 
 HERE = Path(__file__).parent
+LONG_LINE = f'{{ who = "bore", says = "{"la " * 600}" }},'
 
 
 @pytest.fixture
@@ -35,6 +36,14 @@ def signals(install_plugin, tmp_path, monkeypatch):
 @pytest.fixture
 def inn():
     return load_world(HERE / "inn.toml")
+
+
+@pytest.fixture
+def endless_talk(tmp_path):
+    """A world whose turns take ten minutes to read, so that its film is sure to be unfinished when it is stopped."""
+    rule = f'[[rules]]\nid = "talked"\naction = "talk"\nevent.dialogue = [{LONG_LINE * 6}]'
+    (tmp_path / "talk.toml").write_text(f"{HEADER}entities.bore = {{}}\nactions.talk = {{}}\n{rule}")
+    return load_world(tmp_path / "talk.toml")
 
 
 @pytest.fixture

@@ -84,12 +84,12 @@ def test_a_changed_world_is_played_again_and_a_broken_one_costs_nothing(open_app
     seat.until("turn 1, open_chest, is now refused")
 
 
-@pytest.mark.parametrize(("mark", "line_end"), [(b"", b"\n"), (b"\xef\xbb\xbf", b"\r\n")])
-def test_saving_changes_the_edited_values_and_not_another_byte(new_run, tmp_path, mark, line_end):
+@pytest.mark.parametrize(("encoding", "line_end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+def test_saving_changes_the_edited_values_and_not_another_byte(new_run, tmp_path, encoding, line_end):
     def text(at, size):
         lines = ["# Café", "format = 1", 'id = "t"', 'title = "T"', "[actions.wait]", "[entities.box] # A crate."]
         lines += ['prop = "crate"', f"at = {at}  # By the door.", f"size = {size}", "facing = -90", ""]
-        return mark + line_end.join(line.encode() for line in lines)
+        return line_end.join(lines).encode(encoding)
 
     (file := tmp_path / "world.toml").write_bytes(text("[1, 0, 0]", "[1, 1, 1]"))
     editor = Editor(new_run(load_world(file)))

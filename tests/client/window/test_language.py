@@ -6,16 +6,16 @@ import re
 import pygame
 import pytest
 
-from stateworld.client.window.chinese import CHINESE
+from stateworld.client.chinese import CHINESE
+from stateworld.client.language import interface_language
 from stateworld.client.window.fonts import Fonts
-from stateworld.client.window.language import interface_language
 from stateworld.core import load_world
 from stateworld.core.proposing.results import WORDS
 from support import ROOT, need
 
 
 def phrases():
-    for file in (ROOT / "client" / "window").rglob("*.py"):
+    for file in (ROOT / "client").rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Call) and ast.unparse(node.func) == "tr" and isinstance(node.args[0], ast.Constant):
                 yield node.args[0].value

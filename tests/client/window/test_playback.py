@@ -112,3 +112,10 @@ def test_a_damaged_file_is_a_render_error(clip):
     clip.path.write_bytes(b"not a clip")
     with pytest.raises(RenderError, match=r"clip\.mp4"):
         Playback(1, clip).advance(0)
+
+
+def test_a_last_frame_that_is_no_picture_gives_way_to_the_clip(clip):
+    clip.last_frame.write_bytes(b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 16 16\n")
+    playback = Playback(1, clip)
+    playback.skip()
+    assert watch(playback) == [FRAMES - 1]

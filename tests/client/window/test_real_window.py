@@ -5,17 +5,19 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image, ImageGrab
 
+import support
 from stateworld.client.window import theme
 from stateworld.core import read_frames
 from stateworld.core.host import PluginHost
 from stateworld.core.runs.recording import Recording
-from support import need, stateworld, wait_for
+from support import need, wait_for
 
 COMMAND = Path(sys.executable).with_name("stateworld")
 PICTURE = (16, 58, 879, 556)
@@ -82,7 +84,7 @@ class Desktop:
     def until(self, condition):
         def alive_and_true():
             assert self.process.poll() is None, self.process.stderr.read()
-            return condition()
+            return condition() or time.sleep(0.1)  # Looking at the screen costs more than drawing it.
 
         return wait_for(alive_and_true, 120)
 
@@ -135,7 +137,8 @@ def play(display, tmp_path):
             desktop.process.communicate()
 
 
-def test_vault_is_played_to_victory_on_clay_by_keys_and_clicks(play):
+def test_vault_is_played_to_victory_on_clay_by_keys_and_clicks(play, monkeypatch):
+    monkeypatch.setenv("STATEWORLD_SIZE", "312x180")
     desktop = play()
     opening = desktop.until_showing(0)
     full_stamina = desktop.count(theme.ACCENT, (918, 130, 1264, 155))
@@ -202,8 +205,7 @@ def test_with_no_gl_the_game_says_so_and_is_played_in_words(play, monkeypatch):
     assert not list(desktop.folder.glob("clips/*.mp4"))
 
 
-@pytest.mark.parametrize("way_out", ["close", "interrupt"])
-def test_play_goes_on_while_the_backend_hangs_and_leaving_stops_it(play, signals, way_out):
+def test_play_goes_on_while_the_backend_hangs_and_ctrl_c_stops_it(play, signals):
     (signals / "hang-1").touch()
     desktop = play()
     desktop.press("1")
@@ -211,15 +213,13 @@ def test_play_goes_on_while_the_backend_hangs_and_leaving_stops_it(play, signals
     desktop.press("space", "1", "u", "2", "1", "space")
     desktop.until_played("open_chest", "search_barrel", "open_chest")
     desktop.until(lambda: desktop.count(theme.ACCENT, VERDICT) > 500)
-    if way_out == "interrupt":
-        os.killpg(desktop.process.pid, signal.SIGINT)
-        desktop.finish()
-    else:
-        assert desktop.close()[0] == 0
+    os.killpg(desktop.process.pid, signal.SIGINT)
+    assert desktop.finish()[0] == 130
     assert len(Recording.read(desktop.folder).turns) == 3
 
 
-def test_typing_reaches_the_rules_and_the_window_follows_a_resize(play, signals):
+def test_typing_reaches_the_rules_the_window_follows_a_resize_and_closing_stops_a_hung_backend(play, signals):
+    (signals / "hang-2").touch()
     desktop = play(Path(__file__).with_name("inn.toml"))
     before = desktop.grab(SIDE)
     desktop.press("3")
@@ -233,20 +233,21 @@ def test_typing_reaches_the_rules_and_the_window_follows_a_resize(play, signals)
     desktop.until(lambda: desktop.count((80, 200, 200), (0, 0, 800, 600)) in range(130_000, 170_000))
     desktop.click((660, 314))
     desktop.until_played("say", "listen")
+    desktop.until((signals / "began-2").exists)
     assert desktop.close()[0] == 0
 
 
-def test_a_window_that_is_killed_takes_its_workers_and_errands_with_it(play, signals):
+def test_a_window_that_is_killed_takes_its_workers_and_errands_with_it(play, signals, endless_talk):
     (signals / "hang-1").touch()
-    desktop = play()
+    desktop = play(endless_talk.world.document.name)
     desktop.press("1")
     desktop.until((signals / "began-1").exists)
     desktop.press("e")
-    desktop.until(lambda: list(desktop.folder.glob(".film-*")))
+    desktop.until(lambda: list(desktop.folder.glob(".*.part")))
     desktop.process.kill()
     # Every child holds the other end of standard error, which therefore ends only when the last has gone.
     assert "Traceback" not in desktop.process.communicate(timeout=60)[1]
-    assert (len(Recording.read(desktop.folder).turns), list(desktop.folder.glob(".film-*"))) == (1, [])
+    assert (len(Recording.read(desktop.folder).turns), list(desktop.folder.glob(".*.part"))) == (1, [])
 
 
 def test_with_no_display_the_terminal_is_suggested(tmp_path, monkeypatch):
@@ -254,7 +255,7 @@ def test_with_no_display_the_terminal_is_suggested(tmp_path, monkeypatch):
     for variable in ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"):
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
-    result = stateworld("play", "vault", "--out", tmp_path / "run")
+    result = support.stateworld("play", "vault", "--out", tmp_path / "run")
     assert (result.returncode, result.stdout) == (2, "")
     assert "stateworld play GAME --terminal" in result.stderr
     assert not (tmp_path / "run").exists()

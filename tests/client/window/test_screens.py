@@ -1,10 +1,14 @@
 """The screens in this process, on SDL's dummy display, with posted events."""
 
+from contextlib import closing
+
 import pygame
 import pytest
 
+from stateworld.client.film.reel import blank_canvas
 from stateworld.client.window.preferences import Preferences, load_preferences
-from stateworld.core import Action
+from stateworld.client.window.thumbnails import Thumbnails
+from stateworld.core import Action, Frame
 from support import wait_for, world
 
 
@@ -162,14 +166,14 @@ def test_a_page_holds_the_picture_while_rendering_goes_on(open_app, new_run, sig
     wait_for(lambda: seat.step() and not projector.can_skip)
 
 
-def test_a_film_that_is_cancelled_leaves_nothing(open_app, new_run):
-    seat = open_app(run := new_run())
+def test_a_film_that_is_cancelled_leaves_nothing(open_app, new_run, endless_talk):
+    seat = open_app(run := new_run(endless_talk))
     seat.press("1", "1", "e")
     assert "Filming: 0 of 2 turns" in seat.text
-    wait_for(lambda: list(run.folder.glob(".film-*")))
+    wait_for(lambda: list(run.folder.glob(".*.part")))
     seat.press("escape")
     seat.app.errands.close()
-    assert not list(run.folder.glob("*film*"))
+    assert [*run.folder.glob("*.mp4"), *run.folder.glob(".*.part")] == []
 
 
 def test_a_gamepad_plays_undoes_and_reaches_the_menu(open_app, new_run):
@@ -212,3 +216,44 @@ def test_eight_actions_are_in_sight_beside_a_crowded_hud(open_app, new_run, size
     assert all(f"Do deed {n}" in seat.text for n in range(8))
     seat.press("down")
     assert "It costs 1." in seat.text
+
+
+def test_a_line_that_is_too_long_is_refused_and_not_cut_short(open_app, new_run, inn):
+    seat = open_app(run := new_run(inn))
+    for way_in in (["3"], ["escape", "/"]):
+        seat.press(*way_in)
+        seat.type("listen " * 300)
+        seat.press("return")
+        assert ("limit of 2,000" in seat.text, run.turns) == (True, [])
+
+
+def test_a_desktops_shortcut_plays_no_turn(open_app, new_run):
+    open_app(run := new_run()).press("1", mod=pygame.KMOD_LALT)
+    assert run.turns == []
+
+
+def test_a_large_change_is_written_out_and_any_name_will_do_for_an_action(open_app, new_run):
+    game = world("""
+        entities.me.fields.gold = { type = "int", initial = 0, hud = "number" }
+        actions.unanswered.params.sum = { type = "enum", values = ["small", "large"] }
+        rules = [{ id = "paid", action = "unanswered", when = "args.sum == 'large'", do = "me.gold += 12345" }]
+    """)
+    seat = open_app(new_run(game))
+    seat.press("1", "2")
+    assert "+12345" in seat.text
+
+
+def test_a_cover_is_shown_as_a_viewer_shows_it(saved_picture):
+    canvas = blank_canvas((960, 720))
+    with closing(Thumbnails()) as thumbnails:
+        canvas.thumbnail(wait_for(lambda: thumbnails.get(saved_picture)), canvas.area)
+    assert canvas.colour_at((20, 20)) + canvas.colour_at((940, 20)) == pytest.approx((64,) * 3 + (255,) * 3, abs=4)
+
+
+@pytest.mark.parametrize("size", [(1, 480), (832, 1)])
+def test_a_cover_may_be_one_pixel_thin(size):
+    canvas = blank_canvas((960, 720))
+    canvas.thumbnail(
+        Frame(0, size, b"\xc8" * 3 * size[0] * size[1]), pygame.FRect(0, 0, 140, 280 if size[1] == 1 else 80)
+    )
+    assert canvas.colour_at((70, 40)) == pytest.approx((200,) * 3, abs=4)

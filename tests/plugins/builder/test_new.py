@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from PIL import Image
+from PIL import ExifTags, Image
 
 from stateworld.core import StateworldError, load_world
 from stateworld.core.checker.check import check
@@ -57,18 +57,30 @@ def test_a_world_that_cannot_be_won_is_kept_as_a_draft_with_its_problems(configu
 
     report = json.loads(new("a lamp", "--rounds", "1", "--json").stdout)
     assert (report["ok"], report["drafts"], report["shortest"], len(report["problems"])) == (False, 2, None, 2)
+    assert report["world"] == str(Path("lamp/draft.toml"))
+
+
+def test_a_model_that_hangs_is_stopped(configure, monkeypatch):
+    configure({}, replies=["<hang>"])
+    monkeypatch.setenv("STATEWORLD_MODEL_SECONDS", "0.2")
+    with pytest.raises(StateworldError, match=r"about the premise, the model took too long.*`model_seconds`"):
+        new("a lamp")
+    assert not list(Path().iterdir())
 
 
 @pytest.mark.parametrize("sees", [True, False])
 def test_a_picture_gives_the_scene_and_the_first_frame(configure, answers, sees):
     configure(answers, log="calls.jsonl", sees=sees)
-    Image.new("RGB", (320, 240), "#506070").save("photo é.jpg")
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = 6
+    Image.new("CMYK" if sees else "L", (240, 320), "#506070").save("photo é.jpg", exif=exif)
     Path("boxes.toml").write_text(BOXES)
     assert new("a lamp", "--image", "photo é.jpg", "--boxes", "boxes.toml").exit_code == 0
 
     game = load_world("lamp")
     scene = game.view(game.initial({})).scene
     assert (scene.frame.name, scene.viewpoint is not None, Path("lamp/overlay.png").is_file()) == ("frame.png", 1, 1)
+    with Image.open(scene.frame) as frame:
+        assert (frame.mode, frame.size) == ("RGB", (320, 240))
     assert {entity.id: entity.name for entity in scene.entities} == {
         "person": "the keeper",
         "bottle": "the oil flask",
@@ -76,7 +88,7 @@ def test_a_picture_gives_the_scene_and_the_first_frame(configure, answers, sees)
         "gearing": "the gearing",
         "lighthouse": "the lighthouse",
     }
-    asked = json.loads(Path("calls.jsonl").read_text().splitlines()[0])["messages"][-1]
+    asked = json.loads(Path("calls.jsonl").read_text().splitlines()[1])["messages"][-1]
     assert (asked["pictures"], "a picture of: person; bottle; bench" in asked["text"]) == (sees, True)
 
 

@@ -3,6 +3,7 @@
 import base64
 import json
 import math
+import pickle
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -83,7 +84,7 @@ def test_a_request_carries_pictures_the_schema_and_the_key(server):
     assert text["text"].startswith("< |im_end|>[ INST]< start_of_turn> 1 < 2")
     assert body["response_format"]["json_schema"]["schema"]["required"] == ["sure"]
     assert (body["model"], body["seed"], body["top_p"], server.key) == ("tiny", 3, 0.5, f"Bearer {KEY}")
-    assert server.paths == ["/v1/models", "/v1/chat/completions"]
+    assert (server.paths, model.name) == (["/v1/models", "/v1/chat/completions"], "tiny")
 
 
 @pytest.mark.parametrize("names_the_field", [True, False])
@@ -105,8 +106,9 @@ def test_the_newer_name_for_the_token_limit_is_used_when_the_older_is_refused(se
 
 def test_one_bad_request_does_not_cost_later_ones_their_schema(server):
     server.answer, model = lambda body: error(400, "the prompt is too long"), model_at(server)
-    with pytest.raises(ModelError, match="the prompt is too long"):
+    with pytest.raises(ModelError, match="the prompt is too long") as caught:
         model.complete(HELLO, schema={"type": "object"})
+    assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
     server.answer = lambda body: said("{}")
     model.complete(HELLO, schema={"type": "object"})
     assert "response_format" in server.bodies[-1]
@@ -123,6 +125,19 @@ def test_a_server_that_ignores_logprobs_is_asked_in_words_and_not_tried_again(se
     server.answer = lambda body: said("Shut.")
     assert choose(model_at(server), HELLO, ["open", "shut"]) == pytest.approx((0, 1), abs=1e-4)
     assert ["logprobs" in body for body in server.bodies] == [True, False, False]
+
+
+def test_one_empty_reply_does_not_end_scoring(server):
+    answers = [said(""), said("yes", {"yes": 0.75, "no": 0.25})]
+    server.answer, model = lambda body: answers.pop(0), model_at(server)
+    assert [model.score(HELLO, ["yes", "no"]) for _ in range(2)] == [None, pytest.approx([0.75, 0.25])]
+
+
+@pytest.mark.parametrize(("content", "key"), [("", "reasoning"), (None, "reasoning_content")])
+def test_a_model_that_only_thinks_is_told_apart_from_one_that_says_nothing(server, content, key):
+    server.answer = lambda body: (200, {"choices": [{"message": {"content": content, key: "Let me see"}}]})
+    with pytest.raises(ModelError, match=r"whole reply on thinking.*reasoning_effort"):
+        model_at(server).complete(HELLO)
 
 
 def test_a_rate_limit_is_waited_out_unless_it_is_too_long(server):
@@ -148,14 +163,14 @@ def dripping():
         ((200, [b"<html>Hello</html>"]), "did not answer as a chat API does"),
         ((200, {"choices": [], "echo": KEY}), "gave no chat reply"),
         ((200, iter(lambda: b"la " * 2**16, None)), "larger than the limit of 1 MB"),
-        ((200, dripping()), "no reply in 3 s"),
+        ((200, dripping()), r"no reply in 0\.3 s"),
     ],
     ids=range(8),
 )
 def test_a_failure_names_its_cause_and_never_the_key(server, answer, message):
     server.answer = lambda body: answer
     with pytest.raises(ModelError, match=message) as caught:
-        model_at(server, model="tiny", timeout=3 if "no reply" in message else 60).complete(HELLO)
+        model_at(server, model="tiny", timeout=0.3 if "no reply" in message else 60).complete(HELLO)
     assert KEY not in str(caught.value)
 
 

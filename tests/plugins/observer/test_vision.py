@@ -1,17 +1,22 @@
 """The observer in whole runs, with a model that sees what a test tells it to."""
 
+import io
 import json
 import os
+from fractions import Fraction
 
+import av
 import numpy as np
 import pytest
 from fixtures.scripted_model import ScriptedModel
+from PIL import Image
 
 from stateworld.core import Action, Clip, ClipWriter, Run, load_world, write_script
 from stateworld.core.host import PluginHost
 from stateworld.core.rendering.protocols import ObserveRequest
 from stateworld.core.rendering.queue import Rendered, RenderQueue
 from stateworld.core.settings import Settings
+from stateworld.plugins.observer.frames import closing_pictures
 from support import FIXTURES, HEADER, VAULT, play, stateworld, world
 
 SHUT, OPEN = "lid is shut", "heaped with gold"
@@ -188,4 +193,18 @@ def test_its_own_model_comes_before_the_settings_and_an_inconsistency_changes_no
         )
     assert journal(tmp_path)[-1]["verdicts"] == [
         {"key": "chest.open", "result": "inconsistent", "reason": "the field is not open to observation"}
+    ]
+
+
+def test_the_ending_of_a_silent_clip_of_odd_size_and_uneven_rate_is_found(tmp_path):
+    with av.open(str(clip := tmp_path / "片段 1.mp4"), "w") as container:
+        video = container.add_stream("libx264", width=35, height=21, pix_fmt="yuv444p", time_base=Fraction(1, 100))
+        for level, hundredths in ((0, 0), (60, 3), (120, 150), (180, 170), (240, 199)):
+            frame = av.VideoFrame.from_ndarray(np.full((21, 35, 3), level, np.uint8), "rgb24")
+            frame.pts, frame.time_base = hundredths, Fraction(1, 100)
+            container.mux(video.encode(frame))
+        container.mux(video.encode(None))
+    pictures = [np.asarray(Image.open(io.BytesIO(png))) for png in closing_pictures(clip, 2, 832)]
+    assert [(picture.shape, round(picture.mean(), -1)) for picture in pictures] == [
+        ((21, 35, 3), n) for n in (120, 240)
     ]

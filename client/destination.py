@@ -1,4 +1,4 @@
-"""Where a film may be written, and putting it there whole or not at all."""
+"""Where a file may be written, and putting it there whole or not at all."""
 
 import os
 import secrets
@@ -16,11 +16,13 @@ def real_path(path: Path) -> Path:
 
 
 def check_destination(path: Path) -> None:
-    """Raises StateworldError if a film cannot go here, or would take the place of a file that any run keeps."""
+    """Raises StateworldError if a file cannot go here, or would take the place of one that a run keeps."""
     real = real_path(path)
     with writing(path):
+        if path.is_symlink():  # One in a stranger's run or world could lead to any of the user's files.
+            raise StateworldError(f"cannot write {path}: it is a link. Remove it, or name the file that it leads to.")
         if real.exists() and not real.is_file():
-            raise StateworldError(f"cannot write {path}: it is not an ordinary file. Name one, such as film.mp4.")
+            raise StateworldError(f"cannot write {path}: it is not an ordinary file. Name one.")
         nearest = next(folder for folder in real.parents if folder.exists())
         if not nearest.is_dir():
             raise StateworldError(f"cannot write {path}: {nearest} is not a folder")
@@ -37,7 +39,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """A file to write, which becomes `path` if the block succeeds and is removed if it does not."""
     check_destination(path)
     real = real_path(path)
-    partial = real.with_name(f".film-{secrets.token_hex(4)}.part")
+    partial = real.with_name(f".stateworld-{secrets.token_hex(4)}.part")
     try:
         with writing(path):
             real.parent.mkdir(parents=True, exist_ok=True)

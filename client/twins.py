@@ -1,7 +1,7 @@
 """Twins: two runs with the same actions and seed, which start with different values in one field."""
 
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,11 +9,13 @@ from tempfile import TemporaryDirectory
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stateworld.client.progress import Reporter
 from stateworld.core import Action, GameRuntime, Run, StateworldError, Value
+from stateworld.core.console import warn
 from stateworld.core.errors import Refusal
 from stateworld.core.host import NO_BACKEND
 from stateworld.core.notation import Typed, resolve_action, spell_action, spell_value
-from stateworld.core.rendering.queue import Failed, RenderQueue
+from stateworld.core.rendering.queue import RenderQueue
 from stateworld.core.settings import Settings
 from stateworld.core.state import State
 from stateworld.core.view import Ending
@@ -71,15 +73,15 @@ class Difference(Struct, frozen=True):
     fields: Mapping[str, tuple[Value | None, Value | None]]
 
 
-def play_twins(experiment: Experiment, folder: Path, settings: Settings, warn: Callable[[str], None]) -> list[Step]:
+def play_twins(experiment: Experiment, folder: Path, settings: Settings) -> list[Step]:
     """Plays and draws both runs, under a new or empty folder. If it raises StateworldError, it leaves nothing there."""
     with _claiming(folder):
         # A mistake late in the script should not cost the clips before it. But an observer can change what is on
         # offer, so with one the rules alone prove nothing.
         if settings.backend != NO_BACKEND and settings.observer is None:
             with TemporaryDirectory() as rehearsal:
-                _play_both(experiment, Path(rehearsal), replace(settings, backend=NO_BACKEND), warn)
-        return _play_both(experiment, folder, settings, warn)
+                _play_both(experiment, Path(rehearsal), replace(settings, backend=NO_BACKEND))
+        return _play_both(experiment, folder, settings)
 
 
 def first_difference(experiment: Experiment, steps: Sequence[Step]) -> Difference | None:
@@ -103,9 +105,10 @@ def first_difference(experiment: Experiment, steps: Sequence[Step]) -> Differenc
     return None
 
 
-def _play_both(experiment: Experiment, folder: Path, settings: Settings, warn: Callable[[str], None]) -> list[Step]:
+def _play_both(experiment: Experiment, folder: Path, settings: Settings) -> list[Step]:
     """One twin after the other, so that a backend's model is never in memory twice."""
-    a, b = (list(_play(experiment, side, folder / name, settings, warn)) for side, name in enumerate(SIDES))
+    reporter = Reporter()
+    a, b = (list(_play(experiment, side, folder / name, settings, reporter)) for side, name in enumerate(SIDES))
     steps = [Step(number, responses) for number, responses in enumerate(zip(a, b, strict=True), 1)]
     for step in steps:
         reasons = [response.refusal for response in step.responses]
@@ -117,21 +120,21 @@ def _play_both(experiment: Experiment, folder: Path, settings: Settings, warn: C
 
 
 def _play(
-    experiment: Experiment, side: int, folder: Path, settings: Settings, warn: Callable[[str], None]
+    experiment: Experiment, side: int, folder: Path, settings: Settings, reporter: Reporter
 ) -> Iterator[Response]:
     overrides = {**experiment.overrides, experiment.field: experiment.values[side]}
     with Run.start(folder, experiment.game, experiment.seed, overrides) as run, RenderQueue(run, settings) as queue:
-        for name, arguments in experiment.script:
-            action = resolve_action(name, arguments, run.offers)
+        for typed in experiment.script:
+            action = resolve_action(*typed, run.offers)
             try:
                 turn = run.act(action)
             except Refusal as refusal:
                 yield Response(action, run.state, run.view.ending, refusal=refusal.message)
                 continue
             queue.request(turn.id)
-            for update in queue.wait():
-                if isinstance(update, Failed):
-                    warn(f"turn {turn.number} with {experiment.labels[side]} has no clip: {update.message}")
+            name = f"turn {turn.number} with {experiment.labels[side]}"
+            for failure in reporter.wait(name, queue).values():
+                warn(f"{name} has no clip: {failure.message}")
             captions, clip = run.script(turn.id).captions, run.clip(turn.id)
             yield Response(action, run.state, run.view.ending, tuple(turn.rules), captions, clip.path if clip else None)
 

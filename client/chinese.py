@@ -1,7 +1,6 @@
 # ruff: noqa: RUF001
-"""The window's words in Simplified Chinese, by their English. They are model-written."""
+"""The engine's words in Simplified Chinese, by their English. They are model-written."""
 
-from stateworld.client.wording import UNSPOKEN, VERDICTS
 from stateworld.core.proposing.results import WORDS
 
 CHINESE: dict[str, str] = {
@@ -72,10 +71,10 @@ CHINESE: dict[str, str] = {
     "THE LAST TURN": "最后一回合",
     "Skip to the ending": "跳到结局",
     "Nothing can be done here. Undo a turn to try another way.": "这里已无事可做。撤销一个回合，换条路试试。",
-    UNSPOKEN: "这一回合过去了。",
-    VERDICTS["won"]: "你赢了",
-    VERDICTS["lost"]: "你输了",
-    VERDICTS["draw"]: "平局",
+    "The turn passes.": "这一回合过去了。",
+    "You won": "你赢了",
+    "You lost": "你输了",
+    "A draw": "平局",
     # Forms
     "Yes": "是",
     "a whole number": "整数",
@@ -146,6 +145,36 @@ CHINESE: dict[str, str] = {
     "Filming: {done} of {total} turns": "正在制作：{done} / {total} 回合",
     "The film is ready": "影片已完成",
     "The film could not be made: {why}": "影片未能制作：{why}",
+    "After 1 turn": "1 回合之后",
+    "After {count:,} turns": "{count:,} 回合之后",
+    "To be continued": "未完待续",
+    "First difference": "首个差异",
+    "Rule": "规则",
+    "No rule fired": "没有规则触发",
+    "Refused": "被拒绝",
+    "Refused: {why}": "被拒绝：{why}",
+    "Ended on turn {number}": "已于第 {number} 回合结束",
+    "This twin's game is over.": "这一方的游戏已经结束。",
+    # The terminal
+    "Type a number, what you do, an action such as place(cell=b2), or /undo, /redo or /quit.": (
+        "请输入编号、你想做的事或 place(cell=b2) 这样的行动，也可输入 /undo（撤销）、/redo（重做）或 /quit（退出）。"
+    ),
+    "/ideas asks the model what you might do.": "输入 /ideas 可请模型出主意。",
+    "/undo steps back, and /quit leaves.": "输入 /undo 撤销，输入 /quit 退出。",
+    "Type a number, other words, or nothing to go back.": "请输入编号或换种说法；直接回车则返回。",
+    "There is nothing to undo.": "没有可撤销的回合。",
+    "There is nothing to redo.": "没有可重做的回合。",
+    "There is no choice {number}.": "没有第 {number} 项。",
+    "{name} is not the player's to choose.": "{name} 不由玩家决定。",
+    "{doing}. Ctrl-C gives up.": "{doing}。按 Ctrl-C 放弃。",
+    "{label}: {value}": "{label}：{value}",
+    "{low} to {high}": "{low} 至 {high}",
+    "{status}. {text}": "{status}。{text}",
+    "You see: {sights}.": "眼前：{sights}。",
+    "; ": "；",
+    "none": "无",
+    "Clip: {path}": "片段：{path}",
+    "Saved. Continue with: {command}": "已保存。继续游戏请运行：{command}",
     # Authors' tools
     "Inspector": "检查器",
     "Inspector (shows secrets)": "检查器（含剧透）",

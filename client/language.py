@@ -1,8 +1,12 @@
-"""The language of the window's own words. As with gettext, the English is the key, and a process has one language."""
+"""The language of the engine's own words, in the window, the terminal and films.
 
-from collections.abc import Mapping
+As with gettext, the English is the key, and a process has one language at a time.
+"""
 
-from stateworld.client.window.chinese import CHINESE
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from stateworld.client.chinese import CHINESE
 
 LANGUAGES = {"en": "English", "zh": "中文"}
 
@@ -22,7 +26,17 @@ def speak(language: str | None) -> None:
     _catalogue = _CATALOGUES.get(interface_language(language), {})
 
 
+@contextmanager
+def speaking(language: str | None) -> Iterator[None]:
+    """Sets the language of `tr` for a block, after which it is English."""
+    speak(language)
+    try:
+        yield
+    finally:
+        speak(None)
+
+
 def tr(english: str, /, **slots: object) -> str:
-    """The window's words in its language, with their slots filled. Words that it does not know stay as they are."""
+    """Words in the current language, with their slots filled. Those that it lacks stay as they are."""
     words = _catalogue.get(english, english)
     return words.format(**slots) if slots else words
