@@ -69,7 +69,7 @@ class Origin(Struct, frozen=True):
 class Case(Struct, frozen=True):
     """`rule` and `action` are sentences. With no `frame`, the first frame is a clay still.
 
-    Bodies that are `guessed` were placed from words alone, and do not match the frame.
+    The bodies of a `rough` case are not where its frame has them.
     """
 
     id: str
@@ -81,4 +81,4 @@ class Case(Struct, frozen=True):
     twins: tuple[Twin, Twin]
     frame: Path | None = None
     origin: Origin | None = None
-    guessed: bool = False
+    rough: bool = False

@@ -52,7 +52,7 @@ def settle_case(document: Document, folder: Path | None = None) -> Settled:
     twins = _twin(game, table, id_, a, b), _twin(game, table, id_, b, a)
     origin = Origin(document.name, document, game.world.files)
     theme, questions, frame = game.info.genre, _questions(table, twins), game.view(a.state).scene.frame
-    case = Case(id_, theme, table.family, table.rule, table.deed, questions, twins, frame, origin, table.guessed)
+    case = Case(id_, theme, table.family, table.rule, table.deed, questions, twins, frame, origin, table.rough)
     return Settled(case, game, table, (a, b))
 
 

@@ -34,7 +34,7 @@ class CaseTable(Struct, frozen=True, forbid_unknown_fields=True):
 
     `id` is for one that a world cannot have. `names` are what prompts and reports call fields, in their order there.
     `prompt_ok` are hidden values that the scene or the deed may mention, as the name of something in sight.
-    `guessed` says that the bodies were placed from words, and do not match the frame.
+    `rough` says that the bodies are not where the frame has them.
     """
 
     family: Words
@@ -49,7 +49,7 @@ class CaseTable(Struct, frozen=True, forbid_unknown_fields=True):
     outcome_question: Words | None = None
     answers: tuple[Words, ...] | None = None
     prompt_ok: tuple[str, ...] = ()
-    guessed: bool = False
+    rough: bool = False
     names: dict[str, str] = {}
 
 

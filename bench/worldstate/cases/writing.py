@@ -18,12 +18,14 @@ def world_text(world: Mapping[str, Any]) -> str:
     return "\n".join(_blocks(world, "", ""))
 
 
-def with_frame(world: Document, name: str, place: str | None) -> Document:
-    """The world with a picture for one of its `places`, or for its [look]. Its comments and its layout are kept."""
+def with_frame(world: Document, name: str, place: str, *, rough: bool) -> Document:
+    """The world with a picture for a place. Its comments and its layout are kept."""
     data: Any = world.parse() if world.is_json else tomlkit.parse(world.text)
-    if place is None and "look" not in data:
+    if "places" not in data and "look" not in data:
         data["look"] = {}
-    (data["look"] if place is None else data["places"][place])["frame"] = name
+    (data["places"][place] if "places" in data else data["look"])["frame"] = name
+    if rough or "rough" in data["tool"]["worldstate"]:
+        data["tool"]["worldstate"]["rough"] = rough
     return Document(world.name, to_json(data) if world.is_json else tomlkit.dumps(data))
 
 

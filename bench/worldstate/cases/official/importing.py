@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from msgspec.structs import replace
@@ -18,13 +18,12 @@ from stateworld.bench.worldstate.cases.writing import world_text
 from stateworld.core import FileError
 from stateworld.core.documents.document import Document, read_document
 from stateworld.core.errors import quote
-from stateworld.core.model_files import relative_path
 from stateworld.core.world.format import FORMAT
 
 _ACTION = "act"
 _HEADING = """\
 # An official WorldState-Bench case. Its bodies were guessed from its words, and do not match its picture.
-# Once you have put them where the picture has them, take `guessed` out of [tool.worldstate].
+# Once you have put them where the picture has them, take `rough` out of [tool.worldstate].
 """
 
 
@@ -50,7 +49,7 @@ def import_case(folder: Path, id_: str = "") -> Settled:
 
 def _picture(folder: Path, half: Half) -> Path | None:
     """`input_image`, if it is in the folder. The record's `keyframe` is a stale path."""
-    names = (relative_path(half.record.input_image).name, PICTURE)
+    names = (PureWindowsPath(half.record.input_image).name, PICTURE)
     return next((folder / name for name in names if name.isprintable() and (folder / name).is_file()), None)
 
 
@@ -149,7 +148,7 @@ def _table(pair: Pair, variables: Mapping[str, Variable], cards: list[str]) -> d
         "outcome_question": judge.outcome_question.question,
         "answers": list(judge.outcome_question.answers),
         "prompt_ok": list(record.prompt_ok),
-        "guessed": True,
+        "rough": True,
         "names": {variable.key: path for path, variable in variables.items()},
         "a": twin(0),
         "b": twin(1),

@@ -1,0 +1,68 @@
+"""`stateworld bench worldstate render`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from stateworld.bench.running.flags import ray_option, workers_option
+from stateworld.bench.worldstate.flags import cases_option, only_option
+from stateworld.bench.worldstate.rendering.flags import PROBE_HELP, render_options
+from stateworld.core import flags
+from stateworld.core.console import say, say_json, warn
+
+
+@click.command(short_help="Render both twins of each case, under one probe.")
+@click.argument("run", metavar="RUN_DIR", type=flags.FOLDER)
+@cases_option
+@only_option
+@click.option("--probe", "probe_name", metavar="NAME", help=PROBE_HELP)
+@render_options
+@click.option("--work-list", is_flag=True, help="Render nothing: list prompts and first frames for an outside model.")
+@ray_option
+@workers_option
+@flags.json_option
+def render(
+    run: Path,
+    source: str | None,
+    only: str | None,
+    probe_name: str | None,
+    template: Path | None,
+    backend: str | None,
+    size: str | None,
+    seed: int,
+    seconds: float | None,
+    work_list: bool,
+    ray: str | None,
+    workers: int | None,
+    as_json: bool,
+) -> None:
+    """Render both twins of each case into RUN_DIR, under one probe.
+
+    The same command again goes on from where it stopped. The cases are by default the run's own, or else `standard`.
+    """
+    from stateworld.bench.running.runner import Runner
+    from stateworld.bench.worldstate.cases.loading import FROZEN, STANDARD, cases_of_run
+    from stateworld.bench.worldstate.rendering.probes import choose_probes
+    from stateworld.bench.worldstate.rendering.stage import render_cases
+    from stateworld.bench.worldstate.rendering.work_list import Listed, list_work
+
+    if probe_name and template:
+        raise click.UsageError("a run has one probe. Give --probe or --template, not both.")
+    [probe] = choose_probes([probe_name] if probe_name else [], template)
+    _, settings = flags.load_environment(backend=backend, size=size)
+    source = source or (None if (run / FROZEN).is_dir() else STANDARD)
+    cases = cases_of_run(run, source, only)
+    with Runner(run, settings, ray=ray, workers=workers) as runner:
+        stage = list_work if work_list else render_cases
+        done = stage(runner, cases, probe, seed=seed, seconds=seconds, source=source or "")
+    for note in done.notes:
+        warn(note)
+    if as_json:
+        say_json(done)
+    elif isinstance(done, Listed):
+        say(f"{done.work_list} lists {len(done.clips)} clips. Save each at its `out`, and then judge the run.")
+    else:
+        say(f"{run / 'videos'} has {len(done.clips)} of the {2 * len(cases)} clips. Next, judge the run.")
+    if done.failures:
+        sys.exit(1)

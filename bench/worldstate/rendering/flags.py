@@ -1,0 +1,32 @@
+"""The flags that `render` and `run` share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from stateworld.core import flags, limits
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+PROBE_HELP = "What the model is told: raw (Rule-only), raw_state (Rule+end), harness (the default), or a step between."
+
+_OPTIONS = (
+    click.option("--template", type=flags.FILE, help="A prompt of your own, with slots such as {action} and {ending}."),
+    click.option("--backend", metavar="NAME", help="The video backend to test."),
+    flags.size_option,
+    click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N", help="The video model's seed."),
+    click.option(
+        "--seconds",
+        type=click.FloatRange(0.1, limits.CLIP_SECONDS),
+        metavar="S",
+        help="The length of clips. By default 5, or more if a case needs it.",
+    ),
+)
+
+
+def render_options(command: F) -> F:
+    """Adds `template`, `backend`, `size`, `seed` and `seconds`."""
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command

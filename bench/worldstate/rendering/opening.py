@@ -1,0 +1,66 @@
+"""Opening a run for more clips. All of a run's clips are made in one way, which its manifest records."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from stateworld.bench.running.receipts import WORK
+from stateworld.bench.worldstate.case import Case
+from stateworld.bench.worldstate.cases.freezing import freeze_cases
+from stateworld.bench.worldstate.manifest import Manifest, read_manifest, write_manifest
+from stateworld.core import StateworldError
+
+_FIXED = {
+    "model": "--backend",
+    "mode": "--probe",
+    "seed": "--seed",
+    "size": "--size",
+    "seconds": "--seconds",
+}
+
+
+def require_same_run(run: Path, wanted: Manifest) -> None:
+    """The folder must be new, or a run that was begun in the same way. One that has no clip yet may start afresh."""
+    if (found := read_manifest(run)) is None:
+        if run.is_dir() and any(path.name != WORK and not path.name.startswith(".") for path in run.iterdir()):
+            raise StateworldError(f"{run} is not empty, and is not a run. Name another folder.")
+        return
+    if found.seed is not None and not any((run / "videos").glob("*.mp4")):
+        return
+    if found.external != wanted.external or found.seed is None:
+        kind = "clips that were made outside stateworld" if found.external else "a backend's own clips"
+        raise StateworldError(f"{run} is a run of {kind}. Name another folder.")
+    unlike = [
+        f"{flag} {_spelt(getattr(found, key))}, not {_spelt(getattr(wanted, key))}"
+        for key, flag in _FIXED.items()
+        if getattr(found, key) != getattr(wanted, key)
+    ]
+    if not unlike and found.template != wanted.template:
+        unlike = ["another template, which its manifest has"]
+    if not unlike and found.setup != wanted.setup:
+        unlike = [f"other options for {found.model}"]
+    if unlike:
+        raise StateworldError(
+            f"{run} was rendered with {'; '.join(unlike)}. Go on as it began, or name another folder."
+        )
+
+
+def open_run(run: Path, cases: Sequence[Case], wanted: Manifest) -> Manifest:
+    """Adds the cases to the run, and returns its manifest."""
+    require_same_run(run, wanted)
+    found = read_manifest(run)
+    earlier = found if found and any((run / "videos").glob("*.mp4")) else Manifest()
+    manifest = replace(
+        wanted,
+        source=earlier.source or wanted.source or (found.source if found else ""),
+        cases=tuple(sorted({*earlier.cases, *(case.id for case in cases)})),
+        notes=tuple(dict.fromkeys((*earlier.notes, *wanted.notes))),
+    )
+    write_manifest(run, manifest)
+    freeze_cases(run, cases)
+    return manifest
+
+
+def _spelt(value: object) -> str:
+    return "left out" if value is None else "x".join(map(str, value)) if isinstance(value, tuple) else str(value)

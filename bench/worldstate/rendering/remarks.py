@@ -1,0 +1,44 @@
+"""The manifest's notes: what a reader of a run's scores must know of how its clips were made."""
+
+from collections.abc import Iterator, Sequence
+
+from stateworld.bench.worldstate.case import Case
+from stateworld.bench.worldstate.rendering.probes import Probe
+from stateworld.core import Abilities
+from stateworld.core.settings import CLAY, Settings
+
+_MOST_NAMED = 5
+
+
+def unprompted(backend: str) -> str:
+    what = "Clay is no video model: it" if backend == CLAY else f"The backend {backend}"
+    return f"{what} draws the settled turn and reads no prompt, so this run measures nothing of the probe's words."
+
+
+def of_backend(settings: Settings, probe: Probe, abilities: Abilities, is_guided: bool) -> Iterator[str]:
+    if settings.backend == CLAY:
+        yield unprompted(CLAY)
+    if checkpoint := settings.options_for(settings.backend).get("model"):
+        yield f"The backend's model is {checkpoint}."
+    if probe.preview and not is_guided and not abilities.real_time:
+        why = "The proxy is off" if abilities.preview else "The backend takes no preview"
+        yield f"{why}, so the harness was its prompt alone, as in harness_text."
+
+
+def of_cases(cases: Sequence[Case], *, is_drawn: bool, is_guided: bool) -> Iterator[str]:
+    """Cases are `drawn` by a backend that goes by their bodies."""
+    if any(case.rough for case in cases):
+        if is_drawn:
+            yield "Some cases' bodies are rough, so their clips are not of the scenes in their pictures."
+        elif is_guided:
+            yield (
+                "Some cases' bodies are rough, so their previews do not match their first frames. "
+                "The paper's harness had no preview: that is harness_text."
+            )
+    if not is_drawn and any(case.frame is None for case in cases):
+        yield "Cases with no picture of their own start on a clay still."
+
+
+def some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more

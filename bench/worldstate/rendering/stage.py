@@ -1,0 +1,100 @@
+"""The render stage: a clip of each twin, under one probe."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stateworld.bench.running.runner import _NOT_IN_RESULTS, Runner
+from stateworld.bench.worldstate.case import Case
+from stateworld.bench.worldstate.judging.stale import drop_stale_verdicts
+from stateworld.bench.worldstate.manifest import Manifest, write_manifest
+from stateworld.bench.worldstate.rendering import remarks
+from stateworld.bench.worldstate.rendering.opening import open_run
+from stateworld.bench.worldstate.rendering.probes import HARNESS, Probe, find_probe, probe_words
+from stateworld.bench.worldstate.rendering.shots import plan_shots, uses_preview
+from stateworld.bench.worldstate.rendering.tasks import Made, RenderClay, RenderClip
+from stateworld.core import Abilities, StateworldError
+from stateworld.core.errors import writing
+from stateworld.core.host import NO_BACKEND
+from stateworld.core.rendering.digests import digest
+from stateworld.core.runs.folder import inside
+from stateworld.core.settings import CLAY
+
+
+class Rendered(Struct, frozen=True):
+    """`clips` are those that are there, of which `reused` were there already."""
+
+    run: str
+    probe: str
+    clips: tuple[str, ...]
+    reused: int
+    failures: dict[str, str]
+    notes: tuple[str, ...]
+
+
+def render_cases(
+    runner: Runner,
+    cases: Sequence[Case],
+    probe: Probe | str = HARNESS,
+    *,
+    seed: int = 0,
+    seconds: float | None = None,
+    source: str = "",
+) -> Rendered:
+    """Renders what the run lacks, on the settings' backend. `source` is where the cases came from."""
+    probe = find_probe(probe) if isinstance(probe, str) else probe
+    run, settings, abilities = runner.run, runner.settings, abilities_of(runner)
+    manifest = open_run(run, cases, intended_run(runner, cases, probe, seed, seconds, source))
+    plan = plan_shots(runner, cases, probe, abilities, seed, seconds)
+    task = RenderClay if settings.backend == CLAY else RenderClip
+    try:
+        finished = runner.stage("render", [task(clip, shot, manifest.setup) for clip, shot in plan.shots.items()], Made)
+        failures = plan.failures | finished.failures
+        for clip in failures:  # What is there is of the case as it was before.
+            with writing(run):
+                (inside(run, "videos") / f"{clip}.mp4").unlink(missing_ok=True)
+    finally:
+        drop_stale_verdicts(run, {})
+    made = finished.results.values()
+    prompted = all(each.prompted for each in made) if made else manifest.prompted
+    notes = (*manifest.notes, *plan.notes, *(note for each in made for note in each.notes))
+    notes += (remarks.unprompted(settings.backend),) if prompted is False else ()
+    manifest = replace(manifest, prompted=prompted, notes=tuple(dict.fromkeys(notes)))
+    write_manifest(run, manifest)
+    return Rendered(str(run), probe.name, tuple(finished.results), finished.reused, failures, manifest.notes)
+
+
+def intended_run(
+    runner: Runner, cases: Sequence[Case], probe: Probe, seed: int, seconds: float | None, source: str
+) -> Manifest:
+    """The manifest that rendering would begin with. Raises StateworldError if the probe does not fit a case."""
+    settings, abilities = runner.settings, abilities_of(runner)
+    for case in cases:
+        for twin in case.twins:
+            probe_words(probe, case, twin)
+    options = {key: one for key, one in settings.options_for(settings.backend).items() if key not in _NOT_IN_RESULTS}
+    is_guided = uses_preview(runner, probe, abilities)
+    return Manifest(
+        run_id=runner.run.name,
+        model=settings.backend,
+        mode=probe.name,
+        source=source,
+        seed=seed,
+        size=settings.size,
+        seconds=seconds,
+        template=probe.template,
+        setup=digest((options, replace(abilities, slots=1), is_guided and settings.proxy)),
+        prompted=False if settings.backend == CLAY else None,
+        notes=(
+            *remarks.of_backend(settings, probe, abilities, is_guided),
+            *remarks.of_cases(cases, is_drawn=abilities.real_time, is_guided=is_guided),
+        ),
+    )
+
+
+def abilities_of(runner: Runner) -> Abilities:
+    """Clay is not asked, for that would load GL in the command's own process."""
+    if runner.settings.backend == NO_BACKEND:
+        raise StateworldError("the backend `none` draws nothing. Choose one with --backend.")
+    return Abilities(real_time=True) if runner.settings.backend == CLAY else runner.abilities()

@@ -1,0 +1,112 @@
+"""What workers do for the render stage: first frames, previews, prompts and clips."""
+
+import shutil
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stateworld.bench.running.task import Desk, Task
+from stateworld.core import Preview, RenderError, RenderRequest, SceneView, VisualScript
+from stateworld.core.rendering.abilities import Size
+from stateworld.core.rendering.protocols import Pose, StandIn
+
+
+class Shot(Struct, frozen=True):
+    """A request that is fitted to the backend, less the place for its clip."""
+
+    script: VisualScript
+    size: Size
+    frames: int | None
+    fps: int
+    seed: int
+    words: str = ""
+    anchor: Path | None = None
+    preview: Preview | None = None
+
+    def request(self, desk: Desk) -> RenderRequest:
+        out = desk.scratch / "clip.mp4"
+        asked = RenderRequest(self.script, out, self.size, self.seed, self.anchor, preview=self.preview)
+        return replace(asked, frames=self.frames, fps=self.fps, words=self.words)
+
+
+class DrawFirstFrame(Task[str], frozen=True):
+    """A clay still of a case's opening scene, which is all that it is given, so it can favour neither twin."""
+
+    needs = "clay"
+    scene: SceneView
+    size: Size
+
+    def perform(self, desk: Desk) -> str:
+        opening = VisualScript(0, self.scene, (), self.scene)
+        name = f"first_frames/{self.name}.png"
+        shutil.move(desk.still(RenderRequest(opening, desk.scratch / "still.mp4", self.size)), desk.out(name))
+        return name
+
+
+class Guide(Struct, frozen=True):
+    """A Preview, with its files by their names in the run."""
+
+    video: str
+    depth: str | None
+    poses: tuple[Pose, ...]
+    camera: str
+    stand_ins: tuple[StandIn, ...]
+
+    def preview(self, run: Path) -> Preview:
+        depth = None if self.depth is None else run / self.depth
+        return Preview(run / self.video, self.poses, self.camera, self.stand_ins, depth)
+
+
+class DrawGuide(Task[Guide], frozen=True):
+    needs = "clay"
+    shot: Shot
+
+    def perform(self, desk: Desk) -> Guide:
+        preview = desk.preview(self.shot.request(desk))
+        video, depth = f"previews/{self.name}.mp4", f"previews/{self.name}.depth.mp4"
+        shutil.move(preview.path, desk.out(video))
+        if preview.depth is not None:
+            shutil.move(preview.depth, desk.out(depth))
+        return Guide(video, depth if preview.depth else None, preview.poses, preview.camera, preview.stand_ins)
+
+
+class WritePrompt(Task[str], frozen=True):
+    """The harness's prompt in the backend's own dialect. No weights are loaded."""
+
+    needs = "backend"
+    shot: Shot
+
+    def perform(self, desk: Desk) -> str:
+        if (prompt := desk.prompt(self.shot.request(desk))) is None:
+            raise RenderError("this backend writes no prompts. Choose a video model's with --backend.")
+        return prompt.text
+
+
+class Made(Struct, frozen=True):
+    """A clip is `prompted` if a model was given words for it."""
+
+    prompted: bool
+    notes: tuple[str, ...]
+
+
+class RenderClip(Task[Made], frozen=True):
+    """One sample, which no observer sees and which is never taken again. `setup` is the manifest's."""
+
+    needs = "backend"
+    shot: Shot
+    setup: str
+
+    def perform(self, desk: Desk) -> Made:
+        request = self.shot.request(desk)
+        prompt, clip = desk.prompt(request), desk.clip(request)
+        shutil.move(clip.path, desk.out(f"videos/{self.name}.mp4"))
+        if prompt is not None:
+            desk.out(f"prompts/{self.name}.txt").write_bytes(prompt.text.encode())
+        return Made(prompt is not None, clip.notes)
+
+
+class RenderClay(RenderClip, frozen=True):
+    """The same on clay, whose workers need no GPU."""
+
+    needs = "clay"

@@ -1,0 +1,69 @@
+"""The work list: prompts and first frames, for a model outside stateworld to render."""
+
+import json
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stateworld.bench.running.files import write_file
+from stateworld.bench.running.runner import Runner
+from stateworld.bench.worldstate.case import Case
+from stateworld.bench.worldstate.cases.freezing import frozen_frame
+from stateworld.bench.worldstate.manifest import Manifest
+from stateworld.bench.worldstate.rendering import remarks
+from stateworld.bench.worldstate.rendering.opening import open_run
+from stateworld.bench.worldstate.rendering.probes import HARNESS_TEXT, Probe
+from stateworld.bench.worldstate.rendering.shots import plan_shots
+from stateworld.bench.worldstate.rendering.stage import abilities_of
+from stateworld.bench.worldstate.rendering.tasks import WritePrompt
+from stateworld.core import Abilities, StateworldError
+from stateworld.core.errors import writing
+from stateworld.core.runs.folder import inside
+from stateworld.core.settings import CLAY
+
+WORK_LIST = "work.jsonl"
+
+
+class Listed(Struct, frozen=True):
+    """`clips` are those on the list."""
+
+    run: str
+    probe: str
+    work_list: str
+    clips: tuple[str, ...]
+    failures: dict[str, str]
+    notes: tuple[str, ...]
+
+
+def list_work(
+    runner: Runner, cases: Sequence[Case], probe: Probe, *, seed: int, seconds: float | None, source: str
+) -> Listed:
+    """Once each clip is at its `out`, the folder is a run to judge. The list has no place for a preview."""
+    run, backend = runner.run, runner.settings.backend
+    probe = HARNESS_TEXT if probe.scripted else probe
+    if probe.scripted and backend == CLAY:
+        raise StateworldError(
+            "the harness's prompt is in a video model's dialect. Name one with --backend, such as wan or h3, which "
+            "loads no weights; or choose a probe such as --probe raw."
+        )
+    abilities = abilities_of(runner) if probe.scripted else Abilities(anchor="required")
+    notes = [*remarks.of_cases(cases, is_drawn=False, is_guided=False)]
+    notes += [f"The prompts are those that the backend {backend} would write."] if probe.scripted else []
+    wanted = Manifest(run.name, "", probe.name, source, external=True, template=probe.template, notes=tuple(notes))
+    manifest = open_run(run, cases, replace(wanted, seed=seed, size=runner.settings.size, seconds=seconds))
+    plan = plan_shots(runner, cases, probe, replace(abilities, anchor="required"), seed, seconds)
+    prompts, failures = {clip: shot.words for clip, shot in plan.shots.items()}, plan.failures
+    if probe.scripted:
+        written = runner.stage("prompts", [WritePrompt(clip, shot) for clip, shot in plan.shots.items()], str)
+        prompts, failures = written.results, failures | written.failures
+    with writing(run):
+        inside(run, "videos").mkdir(exist_ok=True)
+    lines, listed = [], [(case, twin) for case in cases for twin in case.twins if twin.id in prompts]
+    for case, twin in listed:
+        write_file(run, f"prompts/{twin.id}.txt", prompts[twin.id])
+        image, out = frozen_frame(run, case) or plan.shots[twin.id].anchor, run / "videos" / f"{twin.id}.mp4"
+        job = {"case": case.id, "side": twin.side, "mode": probe.name, "prompt": prompts[twin.id]}
+        lines.append(json.dumps(job | {"image": str(image), "out": str(out)}) + "\n")
+    path = write_file(run, WORK_LIST, "".join(lines))
+    return Listed(str(run), probe.name, str(path), tuple(prompts), failures, manifest.notes)
