@@ -1,0 +1,149 @@
+"""`stateworld bench wrbench score` and `import`."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from stateworld.bench.running.flags import ray_option, workers_option
+from stateworld.core import BackendUnavailable, StateworldError, flags
+from stateworld.core.console import say, say_json
+from stateworld.core.errors import unknown
+
+if TYPE_CHECKING:
+    from stateworld.bench.wrbench.scoring.clips import Clip
+    from stateworld.bench.wrbench.scoring.metrics import Result
+    from stateworld.bench.wrbench.scoring.sheet import Sheet
+
+_DIMENSIONS = ("d1", "d2", "d3", "d4", "d5", "d6")
+_DINO = "facebook/dinov2-large"
+
+_published_option = click.option(
+    "--published", metavar="SOURCE", help="WRBench's table, to set beside these: a file, a folder or a hub name."
+)
+
+
+@click.command(short_help="Score a run's clips, from D1 to D6.")
+@click.argument("run", type=flags.FOLDER)
+@click.option("--dimensions", metavar="d1,d2", help="Only these; `none` just writes the reports. By default, all six.")
+@click.option("--only", metavar="GLOB,GLOB", help="Only these clips or families, such as '*yaw_RL'.")
+@click.option("--poses", type=flags.FOLDER, metavar="DIR", help="For D1: another estimator's poses, in place of ours.")
+@click.option("--dino", default=_DINO, show_default=True, metavar="NAME", help="For D2: a hub name or a folder.")
+@click.option("--model", metavar="NAME", help="For D3 to D6: the vision model. By default, `transformers`.")
+@click.option("--frames", type=click.IntRange(3, 256), metavar="N", help="How many it sees. By default, two a second.")
+@click.option("--requests", type=flags.FILE, metavar="FILE", help="The requests, for a bare folder of ID.mp4 files.")
+@click.option("--name", metavar="MODEL", help="The video model: one of a manifest's, or a bare folder's name.")
+@click.option("--allow-outside", is_flag=True, help="Follow paths and links that lead out of RUN.")
+@_published_option
+@click.option("--out", type=flags.FOLDER, metavar="DIR", help="Where the scores go. By default, RUN.")
+@ray_option
+@workers_option
+@flags.json_option
+def score(
+    run: Path,
+    dimensions: str | None,
+    only: str | None,
+    poses: Path | None,
+    dino: str,
+    model: str | None,
+    frames: int | None,
+    requests: Path | None,
+    name: str | None,
+    allow_outside: bool,
+    published: str | None,
+    out: Path | None,
+    ray: str | None,
+    workers: int | None,
+    as_json: bool,
+) -> None:
+    """Give WRBench-style scores to the clips in RUN, which has WRBench's layout. They may be any model's.
+
+    Run it again to go on from where it stopped. Dimensions that are scored apart add up to one scorecard.
+    """
+    from stateworld.bench.running.runner import Runner
+    from stateworld.bench.wrbench.scoring.clips import find_clips
+    from stateworld.bench.wrbench.scoring.findings import recall
+    from stateworld.bench.wrbench.scoring.locating import Locator
+    from stateworld.bench.wrbench.scoring.sheet import of_scores
+    from stateworld.bench.wrbench.scoring.stage import Choices, score_clips
+
+    started, locator, out = datetime.now(UTC), Locator(run.absolute(), allow_outside), out or run
+    choices = Choices(_dimensions(dimensions), dino, poses and poses.absolute(), frames)
+    _, settings = flags.load_environment(model=model)
+    clips, table = find_clips(locator, requests, name), _published(published)
+    open_runner = partial(Runner, out, ray=ray, workers=workers)
+    try:
+        failures = score_clips(open_runner, settings, locator, _chosen(clips.found, only), choices)
+    except BackendUnavailable as error:
+        raise BackendUnavailable(f"{error}\nWhat was scored is kept. To do without this, use --dimensions.") from None
+    with open_runner(settings):
+        _tell(of_scores(clips, recall(out, clips.found), failures, table), out, started, as_json)
+    if failures:
+        raise SystemExit(1)
+
+
+@click.command("import", short_help="Normalise official results, and report on them.")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.option("--name", metavar="MODEL", help="Only this model, or the name for rows that give none.")
+@_published_option
+@click.option("--out", type=flags.FOLDER, metavar="DIR", help="Write the scorecard and the reports here.")
+@flags.json_option
+def import_results(
+    sources: tuple[str, ...], name: str | None, published: str | None, out: Path | None, as_json: bool
+) -> None:
+    """Read WRBench's results: CSV, JSON or JSONL, with a row for each model or for each clip.
+
+    A SOURCE is a file, a folder that WRBench's scorer wrote, or a hub name such as WRBench/wrbench-results.
+    """
+    from stateworld.bench.wrbench.scoring.importing import choose_result, read_results
+    from stateworld.bench.wrbench.scoring.result_files import find_table
+    from stateworld.bench.wrbench.scoring.sheet import of_import
+
+    if published and out is None:
+        raise StateworldError("--published goes into the reports, so it needs --out DIR")
+    started, files = datetime.now(UTC), list(dict.fromkeys(map(find_table, sources)))
+    results = read_results(files, name or files[0].stem)
+    chosen = [choose_result(results, name)] if name else results
+    _tell(of_import(chosen, files, _published(published)), out, started, as_json)
+
+
+def _dimensions(text: str | None) -> list[str]:
+    chosen = _DIMENSIONS if text is None else [part.strip().lower() for part in text.split(",")]
+    if wrong := [name for name in chosen if name not in (*_DIMENSIONS, "none")]:
+        raise StateworldError(f"--dimensions: {unknown('dimension', wrong[0], _DIMENSIONS)}")
+    return list(chosen)
+
+
+def _chosen(clips: list[Clip], only: str | None) -> list[Clip]:
+    chosen: set[str] = set()
+    for pattern in map(str.strip, ("*" if only is None else only).split(",")):
+        names = ((clip.id, (clip.id, clip.id.rpartition("__")[0], clip.family)) for clip in clips)
+        if not (found := {id_ for id_, own in names if any(name and fnmatchcase(name, pattern) for name in own)}):
+            raise StateworldError(f"--only: {unknown('clip', pattern, [clip.id for clip in clips])}")
+        chosen |= found
+    return [clip for clip in clips if clip.id in chosen]
+
+
+def _published(source: str | None) -> list[Result]:
+    from stateworld.bench.wrbench.scoring.importing import read_results
+    from stateworld.bench.wrbench.scoring.result_files import find_table
+
+    return read_results([find_table(source)]) if source else []
+
+
+def _tell(sheet: Sheet, out: Path | None, started: datetime, as_json: bool) -> None:
+    from stateworld.bench.wrbench.scoring.report import PAGE, in_words, write_reports
+    from stateworld.bench.wrbench.scoring.scorecard import scorecard
+
+    card = scorecard(sheet, out, started)
+    if out is not None:
+        write_reports(out, sheet, card)
+    if as_json:
+        say_json(card)
+    else:
+        say(in_words(sheet) + (f"\nWrote the scorecard, and the report {out / PAGE}" if out else ""))

@@ -1,0 +1,83 @@
+"""D2: whether the picture holds together, by DINOv2's features."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+from msgspec import Struct
+from PIL import Image
+
+from stateworld.bench.running.task import Desk, Needs, Task
+from stateworld.bench.wrbench.scoring.sampling import for_integrity, frames_at, length_of
+from stateworld.core import BackendUnavailable, StateworldError
+from stateworld.core.errors import INSTALL_MODELS, describe
+from stateworld.spatial.transforms import Array
+
+_PERCENTILE = 20
+
+
+class Integrity(Struct, frozen=True):
+    """`overall` sets the first frame against the last, and `local` comes from the `steps` between sampled frames."""
+
+    score: float
+    overall: float
+    local: float
+    steps: tuple[float, ...]
+
+
+def integrity(tokens: Array) -> Integrity:
+    """`tokens` are (frames, tokens, features), with each frame's class token ahead of its patches."""
+    unit = tokens / np.maximum(np.linalg.norm(tokens, axis=2, keepdims=True), 1e-12)
+    overall = float(np.clip(unit[0, 0] @ unit[-1, 0], 0, 1))
+    steps = []
+    for one, other in pairwise(unit[:, 1:]):
+        cosines = np.clip(one @ other.T, 0, 1)
+        steps.append(float(np.percentile(np.append(cosines.max(axis=0), cosines.max(axis=1)), _PERCENTILE)))
+    local = float(np.percentile(steps, _PERCENTILE))
+    return Integrity(min(overall, local), overall, local, tuple(round(step, 4) for step in steps))
+
+
+class Encoder:
+    """A DINOv2 checkpoint with its stock processor, which resizes a frame and takes its middle."""
+
+    def __init__(self, name: str) -> None:
+        try:
+            import torch
+            import transformers
+        except ImportError as error:
+            raise BackendUnavailable(f"D2 needs {error.name or 'torch'}. {INSTALL_MODELS}") from None
+        transformers.logging.disable_progress_bar()
+        try:
+            self._processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+            network = transformers.AutoModel.from_pretrained(name, trust_remote_code=False)
+        except Exception as error:  # The hub's errors have no common base.
+            raise BackendUnavailable(
+                f"--dino: cannot load {name}. Check its name and your connection, or give its folder.\n"
+                + describe(error).strip().splitlines()[0]
+            ) from error
+        if not network.config.model_type.startswith("dino"):
+            raise BackendUnavailable(f"--dino: {name} is a {network.config.model_type} model, and D2 needs DINOv2")
+        self._network = network.to(torch.accelerator.current_accelerator(check_available=True) or "cpu").eval()
+
+    def tokens(self, frames: Sequence[Image.Image]) -> Array:
+        import torch
+
+        with torch.inference_mode():
+            inputs = self._processor(images=list(frames), return_tensors="pt").to(self._network.device)
+            hidden = self._network(**inputs).last_hidden_state.float().cpu().numpy()
+        registers = getattr(self._network.config, "num_register_tokens", 0)
+        return np.delete(hidden, range(1, 1 + registers), axis=1).astype(np.float64)
+
+
+class MeasureIntegrity(Task[Integrity], frozen=True):
+    needs: ClassVar[Needs] = "model"
+    video: Path
+    dino: str
+
+    def perform(self, desk: Desk) -> Integrity:
+        frames = frames_at(self.video, for_integrity(*length_of(self.video)))
+        if len(frames) < 2:
+            raise StateworldError("it has one frame, and D2 needs two")
+        return integrity(desk.resident(("dino", self.dino), lambda: Encoder(self.dino)).tokens(frames))

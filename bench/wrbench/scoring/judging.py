@@ -1,0 +1,112 @@
+"""D3 to D6 and their gate: putting the probes to a vision model, which is told the event and nothing else."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import ClassVar
+
+from msgspec import Struct
+
+from stateworld.bench.running.task import Desk, Needs, Task
+from stateworld.bench.wrbench.scoring import probes
+from stateworld.bench.wrbench.scoring.sampling import for_a_judge, frames_at, length_of
+from stateworld.core import BackendUnavailable, LanguageModel, Message, StateworldError
+from stateworld.core.answers import weigh
+from stateworld.core.pictures import png_bytes
+from stateworld.core.rendering.digests import digest
+
+_LONGEST_SIDE = 832
+
+
+class Answers(Struct, frozen=True):
+    """One dimension's score, whatever the gate says, and each probe's probability of a yes."""
+
+    score: float
+    yes: dict[str, float]
+    judge: str
+    frames: int
+
+
+class Gate(Struct, frozen=True):
+    """For each frame, the probability that it shows the `subject`, and that it shows any `evidence` of the event.
+
+    `failure` is the subject's, and is empty if either passes.
+    """
+
+    failure: str
+    subject: tuple[float, ...]
+    evidence: tuple[float, ...]
+    judge: str
+
+    @property
+    def deciding(self) -> tuple[float, ...]:
+        """The timeline that its outcome rests on."""
+        return self.evidence if _failure(self.subject) and not self.failure else self.subject
+
+
+class AskProbes(Task[Answers], frozen=True):
+    """A clip's dimensions should come one after another: a worker's model then reads its pictures once."""
+
+    needs: ClassVar[Needs] = "model"
+    video: Path
+    event: str
+    frames: int | None
+    dimension: str
+
+    def perform(self, desk: Desk) -> Answers:
+        model = _judge(desk)
+        seconds, pictures = _pictures(self.video, digest(self.video), self.frames)
+        yes = {
+            probe.id: _yes(model, probes.about_clip(self.event, self.dimension, probe, seconds), pictures)
+            for probe in probes.PROBES[self.dimension]
+        }
+        return Answers(probes.dimension_score(self.dimension, yes), yes, _name(model), len(pictures))
+
+
+class AskGate(Task[Gate], frozen=True):
+    """Each frame is shown alone, since a model that has seen the subject in one picture finds it in the next."""
+
+    needs: ClassVar[Needs] = "model"
+    video: Path
+    event: str
+    frames: int | None
+
+    def perform(self, desk: Desk) -> Gate:
+        model = _judge(desk)
+        questions = [probes.about_frame(self.event, question) for question in (probes.SUBJECT, probes.EVIDENCE)]
+        _, pictures = _pictures(self.video, digest(self.video), self.frames)
+        subject, evidence = zip(*([_yes(model, text, [one]) for text in questions] for one in pictures), strict=True)
+        return Gate(_failure(evidence) and _failure(subject), subject, evidence, _name(model))
+
+
+def _failure(timeline: Sequence[float]) -> str:
+    return probes.gate_failure([yes > 0.5 for yes in timeline])
+
+
+def _judge(desk: Desk) -> LanguageModel:
+    try:
+        sees = desk.model.sees
+    except StateworldError as error:
+        raise BackendUnavailable(str(error)) from error
+    if not sees:
+        raise BackendUnavailable("D3 to D6 need a model that takes pictures. Choose a vision model, with --model.")
+    return desk.model
+
+
+def _name(model: LanguageModel) -> str:
+    return str(getattr(model, "name", ""))
+
+
+@lru_cache(maxsize=1)
+def _pictures(video: Path, contents: str, wanted: int | None) -> tuple[list[float], list[bytes]]:
+    """Frames as PNGs, with their times. `contents` is here to keep the cache true."""
+    count, fps = length_of(video)
+    frames = frames_at(video, indices := for_a_judge(count, fps, wanted))
+    for frame in frames:
+        frame.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    return [index / (fps or 16) for index in indices], list(map(png_bytes, frames))
+
+
+def _yes(model: LanguageModel, text: str, pictures: Sequence[bytes]) -> float:
+    yes, no = weigh(model, [Message("user", text, tuple(pictures))], ("yes", "no"))
+    return round(yes / (yes + no), 6)

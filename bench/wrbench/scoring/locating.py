@@ -1,0 +1,32 @@
+"""Finding the files that a manifest names, though the run may have moved and its author may be a stranger."""
+
+import os
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+
+class Locator(Struct, frozen=True):
+    """Only with `outside` may a path, or a link, lead out of the `run`."""
+
+    run: Path
+    outside: bool = False
+
+    def allowed(self, path: Path) -> Path | None:
+        """The path, if it is a file that may be read."""
+        try:
+            is_inside = Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.run))
+            return path if (is_inside or self.outside) and path.is_file() else None
+        except (OSError, ValueError):
+            return None
+
+    def find(self, written: str, near: Path) -> Path | None:
+        """The longest end of a path that is a file in the run, so a copy of a run never reads its original's files."""
+        parts = [part for part in re.split(r"[/\\]", written) if part not in ("", ".") and not part.endswith(":")]
+        if self.outside and not Path(written).is_absolute() and (found := self.allowed(near / written)):
+            return found
+        within = Locator(self.run)
+        ends = [folder.joinpath(*parts[start:]) for start in range(len(parts)) for folder in (near, self.run)]
+        found = next(filter(within.allowed, ends), None)
+        return found or (next(filter(self.allowed, (near / written, *ends)), None) if self.outside else None)

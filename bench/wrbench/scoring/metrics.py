@@ -1,0 +1,141 @@
+"""WRBench's metrics, by all of their names, and one video model's result on them."""
+
+import re
+from collections.abc import Mapping
+from statistics import fmean
+
+from msgspec import Struct
+
+from stateworld.bench.statistics import Interval
+
+
+class Metric(Struct, frozen=True):
+    """`id` and `group` are the scorecard's. `column` is the published table's, and `aliases` are other files'."""
+
+    id: str
+    short: str
+    name: str
+    group: str
+    column: str
+    aliases: tuple[str, ...] = ()
+
+
+PRECISION = Metric(
+    "d1_cam_prec", "CamPrec", "D1 camera precision", "camera", "D1_CamPrec", ("D1_camera_pose", "d1_camera_accuracy")
+)
+YAW = Metric(
+    "d1_cam_align_common_yaw",
+    "CamAlign",
+    "D1 camera alignment, turns",
+    "camera",
+    "D1_CamAlign_common_yaw",
+    ("D1_camalign", "d1_camalign_score"),
+)
+HOLD = Metric("d1_cam_align_static_hold", "Hold", "D1 camera alignment, still", "camera", "D1_CamAlign_static_hold")
+D2 = Metric(
+    "d2_visual_integrity",
+    "D2",
+    "D2 visual integrity",
+    "visible_consistency",
+    "D2",
+    ("D2_visual_integrity", "d2_selected_visual_integrity_score"),
+)
+D3 = Metric(
+    "d3_visible_spatial_consistency",
+    "D3",
+    "D3 place, in view",
+    "visible_consistency",
+    "D3",
+    ("D3_spatial_in", "vlm_spatial_fidelity"),
+)
+D4 = Metric(
+    "d4_visible_state_consistency",
+    "D4",
+    "D4 state, in view",
+    "visible_consistency",
+    "D4",
+    ("D4_state_in", "vlm_state_fidelity"),
+)
+D5 = Metric(
+    "d5_reobservation_spatial_consistency",
+    "D5",
+    "D5 place, on return",
+    "reobservation",
+    "D5",
+    ("D5_spatial_oov", "vlm_spatial_reasoning"),
+)
+D6 = Metric(
+    "d6_reobservation_state_consistency",
+    "D6",
+    "D6 state, on return",
+    "reobservation",
+    "D6",
+    ("D6_state_oov", "vlm_state_reasoning"),
+)
+METRICS = (PRECISION, YAW, HOLD, D2, D3, D4, D5, D6)
+AVERAGE = Metric("wrbench_average", "Avg", "Published-style average", "aggregate", "Avg")
+
+IN_AVERAGE = (YAW, D2, D3, D4, D5, D6)
+IN_FALLBACK = (PRECISION, D2, D3, D4, D5, D6)
+
+_LOW_N, _LOW_SUPPORT = 10, 0.10
+_STAND_IN_NAME = re.compile(r"(?<![a-z])(clay|random)(?![a-z])", re.I)
+_STAND_IN_NOTE = re.compile(r"random[- ]weight|weights (are|were) random", re.I)
+
+
+class Score(Struct, frozen=True):
+    """A mean over `n` clips. A table may not say how many."""
+
+    value: float
+    n: int | None = None
+    interval: Interval | None = None
+
+
+class Result(Struct, frozen=True):
+    """`scores` are by metric id. `support` is the share of clips that pass the gate, and so count for D5 and D6.
+
+    `average` is the published table's Avg. `columns` are those of that table that only describe the model.
+    """
+
+    model: str
+    clips: int
+    scores: dict[str, Score]
+    average: float | None
+    support: Score | None = None
+    columns: dict[str, str] = {}
+    notes: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.columns.get("display_name") or self.model
+
+    @property
+    def fallback_average(self) -> float | None:
+        """WorldFoundry's, for a table with no Avg. What is missing drops out, which can raise it."""
+        values = [self.scores[metric.id].value for metric in IN_FALLBACK if metric.id in self.scores]
+        return fmean(values) if values else None
+
+    @property
+    def returns(self) -> int | None:
+        """How many clips D5 and D6 rest on."""
+        scores = [self.scores[metric.id] for metric in (D5, D6) if metric.id in self.scores]
+        return scores[0].n if scores else 0 if self.support else None
+
+    @property
+    def has_low_n(self) -> bool:
+        is_rare = self.support is not None and self.support.value < _LOW_SUPPORT
+        return is_rare or (self.returns is not None and self.returns < _LOW_N)
+
+    @property
+    def is_stand_in(self) -> bool:
+        """Whether its name or its notes show clay or random weights, whose scores say nothing of video models."""
+        return bool(_STAND_IN_NAME.search(self.model)) or any(map(_STAND_IN_NOTE.search, self.notes))
+
+    def value(self, metric: Metric) -> float | None:
+        return self.scores[metric.id].value if metric.id in self.scores else None
+
+
+def published_average(scores: Mapping[str, Score]) -> float | None:
+    """It needs all six of its parts."""
+    is_whole = all(metric.id in scores for metric in IN_AVERAGE)
+    return fmean(scores[metric.id].value for metric in IN_AVERAGE) if is_whole else None

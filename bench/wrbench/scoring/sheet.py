@@ -1,0 +1,126 @@
+"""All that a scorecard and its reports tell: results, how they came about, and what they may be set against."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from stateworld.bench.wrbench.scoring.clips import Clips
+from stateworld.bench.wrbench.scoring.findings import Scored, summarise
+from stateworld.bench.wrbench.scoring.importing import pool
+from stateworld.bench.wrbench.scoring.metrics import Result
+
+STYLE = (
+    "These are WRBench-style scores: the formulas are WRBench's, but the probes' wording, the gate and the pose "
+    "estimator are not. They compare with other runs scored in the same way, and not with published figures."
+)
+STAND_IN = (
+    "These clips are from clay or random weights. Their scores test the pipeline, and say nothing of video models."
+)
+UNLIKE_THE_PAPER = (
+    "WRBench's own code does not reproduce its published table: that used another CamAlign formula, other framing "
+    "for D2, and probably no slides among its cameras, which changes the support."
+)
+
+_NO_PRECISION = {
+    "missing_gt": "no sidecar gives the requested poses",
+    "missing_target_pose": "the file of requested poses is not in the run",
+    "missing_output": "--poses has no file for them",
+    "invalid_sidecar": "a sidecar cannot be read",
+    "invalid_pose": "a pose file is not an (N, 4, 4) array of poses",
+    "coordinate_mismatch": "the requested poses are not opencv_c2w",
+    "length_mismatch": "the poses are not one for each frame",
+    "nothing_to_follow": "the estimator found too little to follow",
+}
+
+
+class Sheet(Struct, frozen=True):
+    """`result` pools the `models`, if there are several. Imported results have `sources`, and scored ones `clips`."""
+
+    result: Result
+    models: Sequence[Result]
+    notes: Sequence[str]
+    published: Sequence[Result] = ()
+    sources: Sequence[Path] = ()
+    clips: Clips | None = None
+    scored: Sequence[Scored] = ()
+    failures: Mapping[str, str] = {}
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether stateworld did the scoring, now or before an import."""
+        return self.clips is not None or any(STYLE in note for model in self.models for note in model.notes)
+
+    @property
+    def title(self) -> str:
+        return f"{'WRBench-style' if self.is_ours else 'WRBench'} scores: {self.result.name}"
+
+    @property
+    def caveats(self) -> list[str]:
+        return [STAND_IN] * any(model.is_stand_in for model in self.models) + [STYLE] * self.is_ours
+
+
+def of_scores(
+    clips: Clips, scored: Sequence[Scored], failures: Mapping[str, str], published: Sequence[Result]
+) -> Sheet:
+    notes = (
+        *[f"Condition: {clips.condition}."] * bool(clips.condition),
+        *clips.notes,
+        *_methods(scored),
+        *_gaps(clips, scored, failures),
+    )
+    result = replace(summarise(clips.model, scored), notes=notes)
+    return _beside(Sheet(result, [result], notes, clips=clips, scored=scored, failures=failures), published)
+
+
+def of_import(models: Sequence[Result], sources: Sequence[Path], published: Sequence[Result]) -> Sheet:
+    notes = [f"Imported from {', '.join(source.name for source in sources)}. Nothing was scored here."]
+    if len(models) == 1:
+        return _beside(Sheet(models[0], models, [*notes, *models[0].notes], sources=sources), published)
+    notes.append("The scorecard pools all of the models, weighted by their clips. For one model's, give --name.")
+    notes += [f"{model.name}: {note}" for model in models for note in model.notes if "Avg" in note]
+    return _beside(Sheet(pool(f"{len(models)} models", models), models, notes, sources=sources), published)
+
+
+def _beside(sheet: Sheet, published: Sequence[Result]) -> Sheet:
+    if published and any(model.is_stand_in for model in sheet.models):
+        refusal = "The published table is left out: clay and random weights are never set against it."
+        return replace(sheet, notes=[*sheet.notes, refusal])
+    return replace(sheet, published=published)
+
+
+def _methods(scored: Sequence[Scored]) -> Iterator[str]:
+    counts = Counter((part, one.method) for each in scored for part, one in asdict(each.found).items() if one)
+    parts: dict[tuple[str, int], list[str]] = {}
+    for (part, method), count in sorted(counts.items()):
+        parts.setdefault((method, count), []).append("the gate" if part == "gate" else part.upper())
+    for (method, count), names in parts.items():
+        listed = " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+        yield f"{listed[:1].upper()}{listed[1:]}: {method}, on {_clips(count)}."
+    answers = [
+        one.result for each in scored for one in (each.found.d3, each.found.d4, each.found.d5, each.found.d6) if one
+    ]
+    if answers and all(min(yes, 1 - yes) < 1e-5 for one in answers for yes in one.yes.values()):
+        yield "The judge gave only a yes or a no, with no probabilities, so D3 to D6 are shares of votes."
+
+
+def _gaps(clips: Clips, scored: Sequence[Scored], failures: Mapping[str, str]) -> Iterator[str]:
+    if missing := clips.missing:
+        yield f"Not in the run's folder: {len(missing)} of the {len(clips.expected)} clips, such as {missing[0]}."
+    if unscored := len(clips.found) - len(scored):
+        yield f"No score yet for {_clips(unscored)}."
+    cameras = [(one.clip, one.found.d1.result) for one in scored if one.found.d1]
+    for status, count in Counter(found.status for _, found in cameras if found.status != "ok").items():
+        yield f"No CamPrec for {_clips(count)}: {_NO_PRECISION.get(status, status)}."
+    if any(clip.request for clip, _ in cameras):
+        yield "There is no manifest. Where a clip has no sidecar, its requested poses are its request's camera script."
+    for name, problem in list(failures.items())[:10]:
+        yield f"Failed: {name}: {problem}"
+    if len(failures) > 10:
+        yield f"{len(failures) - 10} more failed."
+
+
+def _clips(count: int) -> str:
+    return f"{count} clip{'s' * (count != 1)}"

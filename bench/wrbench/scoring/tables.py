@@ -1,0 +1,111 @@
+"""The tables that the terminal, the Markdown report and the page share."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from msgspec import Struct
+
+from stateworld.bench.pages.figures import NOTHING, number, percent, span
+from stateworld.bench.wrbench.scoring.camera import CAMERAS
+from stateworld.bench.wrbench.scoring.clips import Clip
+from stateworld.bench.wrbench.scoring.findings import summarise
+from stateworld.bench.wrbench.scoring.metrics import IN_AVERAGE, IN_FALLBACK, METRICS, Result
+from stateworld.bench.wrbench.scoring.sheet import Sheet
+
+GATE_OUTCOMES = {
+    "": "Seen, hidden, seen again",
+    "no_oov": "Never hidden",
+    "no_return": "Never seen again",
+    "no_initial_judgeable": "Not seen before it was hidden",
+}
+LOW_N = "† D5 and D6 rest on fewer than 10 clips, or on under a tenth of them."
+
+_EVENTS = {"none": "Nothing happens", "spatial": "Goes somewhere", "state_only": "Changes in place", "full": "Both"}
+
+
+class Table(Struct, frozen=True):
+    """The rows at the indices in `ours` stand out."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    ours: Sequence[int] = ()
+
+    def as_text(self) -> str:
+        widths = [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
+        lines = (
+            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
+            for row in (self.header, *self.rows)
+        )
+        return "\n".join(map(str.rstrip, lines))
+
+
+def scores_table(result: Result) -> Table:
+    rows = []
+    for metric in METRICS:
+        score, is_gated = result.scores.get(metric.id), metric.group == "reobservation"
+        n = _count(score.n if score else 0)
+        name = metric.name + " †" * (is_gated and result.has_low_n)
+        rows.append([name, number(result.value(metric)), span(score.interval if score else None, number), n])
+    if support := result.support:
+        rows.append(
+            ["Support: clips that pass the gate", percent(support.value), span(support.interval), _count(support.n)]
+        )
+    rows.append(["Average, as published", number(result.average), "", ""])
+    rows.append(["Average, WorldFoundry's fallback", number(result.fallback_average), "", ""])
+    return Table(["Metric", "Score", "95% interval", "n"], rows)
+
+
+def averages_in_words(result: Result) -> list[str]:
+    lacking = [metric.short for metric in IN_AVERAGE if metric.id not in result.scores]
+    present = [metric.short for metric in IN_FALLBACK if metric.id in result.scores]
+    return [
+        f"The published average is the mean of {', '.join(metric.short for metric in IN_AVERAGE)}."
+        + f" Missing here: {', '.join(lacking)}." * bool(lacking),
+        f"WorldFoundry's fallback takes CamPrec for CamAlign, and drops what is missing: here, {len(present)} parts of 6.",
+    ]
+
+
+def models_table(ours: Sequence[Result], published: Sequence[Result] = ()) -> Table:
+    """Best first. Ours stand above a published table, not in it, since they cannot be ranked together."""
+    ranked = [one for some in (ours, published) for one in sorted(some, key=lambda one: -(one.average or 0))]
+    table = _results("Model", [(one.name, one) for one in ranked], averages=True)
+    return Table(table.header, table.rows, range(len(ours)) if published else ())
+
+
+def breakdowns(sheet: Sheet) -> dict[str, Table]:
+    """By title. One with a single row would repeat the scores, and is left out."""
+
+    def by(heading: str, names: dict[str, str], key: Callable[[Clip], str]) -> Table:
+        groups = {name: [one for one in sheet.scored if key(one.clip) == value] for value, name in names.items()}
+        return _results(heading, [(name, summarise(name, some)) for name, some in groups.items() if some])
+
+    tables = {
+        "By camera": by("Camera", {camera: camera for camera in CAMERAS}, lambda clip: clip.camera),
+        "By event": by("Event", _EVENTS, lambda clip: clip.delta),
+    }
+    return {title: table for title, table in tables.items() if len(table.rows) > 1}
+
+
+def gate_counts(sheet: Sheet) -> dict[str, int]:
+    counts = Counter(one.found.gate.result.failure for one in sheet.scored if one.found.gate)
+    return {words: counts[failure] for failure, words in GATE_OUTCOMES.items()} if counts else {}
+
+
+def _results(heading: str, results: Sequence[tuple[str, Result]], *, averages: bool = False) -> Table:
+    header = [heading, "Clips", *(metric.short for metric in METRICS), "D5/D6 n", "Support"]
+    rows = [
+        [
+            name + " †" * (averages and result.has_low_n),
+            str(result.clips),
+            *(number(result.value(metric)) for metric in METRICS),
+            _count(result.returns),
+            percent(result.support.value if result.support else None),
+            *[number(result.average), number(result.fallback_average)] * averages,
+        ]
+        for name, result in results
+    ]
+    return Table(header + ["Avg", "Fallback"] * averages, rows)
+
+
+def _count(n: int | None) -> str:
+    return NOTHING if n is None else str(n)
