@@ -1,0 +1,87 @@
+"""What a run says of itself: how it is rendered, and the list of videos that WRBench's scorers read."""
+
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from stateworld.bench.running.files import read_json
+from stateworld.core.rendering.abilities import Size
+
+SETUP = "render.json"
+VIDEOS = "videos"
+MANIFEST = f"{VIDEOS}/videos.json"
+
+Condition = Literal["harness", "plain"]
+Control = Literal["none", "frozen"]
+Horizon = Literal["rolls", "level"]
+
+
+class Setup(Struct, frozen=True):
+    """What all of a run's videos have in common. `weights` is the backend's `model` option, if it was given one."""
+
+    backend: str
+    size: Size
+    weights: str = ""
+    condition: Condition = "harness"
+    control: Control = "none"
+    horizon: Horizon = "rolls"
+    seed: int = 0
+
+    @property
+    def model(self) -> str:
+        """The run's name in a table of scores."""
+        return f"{self.backend}-{self.condition}" + ("" if self.control == "none" else f"-{self.control}")
+
+
+class LookAway(Struct, frozen=True):
+    """What the id pass of a clip's clay scene shows. It says nothing of what a video model made of that.
+
+    `left` is the first frame with no pixel of the subject, and `returned` the next that has one. From there on,
+    `mismatch` is the largest share of the actors' pixels that differ from the settled ending's.
+    `changes` is whether that ending can be told from the start.
+    """
+
+    changes: bool
+    left: int | None = None
+    returned: int | None = None
+    mismatch: float | None = None
+    complete: bool | None = None
+
+
+class Video(Struct, frozen=True, kw_only=True):
+    """A row of the manifest, with WRBench's keys first. It must never have `oov_gap`, which would void D5 and D6."""
+
+    video_id: str
+    path: str
+    video_path: str
+    model: str
+    camera_type: str
+    camera: str
+    world_state_prompt: str
+    variant_id: str
+    family_id: str
+    reasoning_tier: str
+    event_delta: str
+    divergence_id: str | None
+    condition: Condition
+    control: Control
+    seed: int
+    frames: int
+    fps: float
+    size: Size
+    fov: float
+    look_away: LookAway | None
+    notes: tuple[str, ...]
+
+
+def has_videos(run: Path) -> bool:
+    return any((run / VIDEOS).glob("*.mp4"))
+
+
+def read_setup(run: Path) -> Setup | None:
+    return read_json(run / SETUP, Setup) if (run / SETUP).exists() else None
+
+
+def read_videos(run: Path) -> list[Video]:
+    return read_json(run / MANIFEST, list[Video]) if (run / MANIFEST).exists() else []

@@ -1,0 +1,117 @@
+"""The stage that writes a world for each family, from its first frame."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from stateworld.bench.running.files import write_file
+from stateworld.bench.running.runner import Runner
+from stateworld.bench.running.task import Desk, Task
+from stateworld.bench.wrbench.rendering.arranging import arrange
+from stateworld.bench.wrbench.rendering.finding import pick, words_to_find
+from stateworld.bench.wrbench.rendering.natural25 import Delta, Family
+from stateworld.bench.wrbench.rendering.requests import Request
+from stateworld.bench.wrbench.rendering.roles import Roles, read_roles
+from stateworld.bench.wrbench.rendering.world_text import world_text
+from stateworld.core import BackendUnavailable, StateworldError
+from stateworld.core.documents.shape import find_misfit
+from stateworld.core.errors import describe, unknown
+from stateworld.core.pictures import png_bytes, read_picture
+from stateworld.core.runs.folder import inside
+from stateworld.core.settings import Settings
+from stateworld.spatial.lift.choices import Choices
+from stateworld.spatial.lift.folder import BOXES, FRAME, OVERLAY, WORLD
+from stateworld.spatial.lift.hints import read_boxes
+from stateworld.spatial.lift.layout import lift
+from stateworld.spatial.lift.models import DepthModel, Detector
+from stateworld.spatial.lift.overlay import draw_overlay
+from stateworld.spatial.lift.sightings import Sighting
+from stateworld.spatial.lift.viewpoint import Known
+from stateworld.spatial.lift.writing import boxes_text
+
+
+class Lifted(Struct, frozen=True):
+    """The texts of the files that a user may edit. A task keeps neither, or an edit would have it done again."""
+
+    world: str
+    boxes: str = ""
+
+
+class Lift(Task[Lifted], frozen=True):
+    """Its name is the family's id. With `boxes`, no detector is loaded."""
+
+    needs = "model"
+    family: Family
+    events: dict[Delta, str]
+    picture: Path | None
+    boxes: Path | None
+    choices: Choices
+
+    def perform(self, desk: Desk) -> Lifted:
+        roles = read_roles(self.family, self.events)
+        if self.picture is None:
+            return Lifted(world_text(self.family, self.events, roles, arrange(roles, None), has_frame=False))
+        picture, choices = read_picture(self.picture), self.choices
+        if self.boxes is None:
+            detector = _detector(desk, choices.detector)
+            found = detector.find(picture, words_to_find(roles), choices.threshold, choices.most)
+            sightings, known = pick(roles, found, picture.width), Known()
+        else:
+            sightings, known = read_boxes(self.boxes, picture.size)
+            _check_labels(self.boxes, sightings, roles)
+        depth = None
+        if choices.depth:
+            depth = desk.resident(choices.depth, lambda: DepthModel(choices.depth, quiet=True)).measure(picture)
+        layout = lift(picture, sightings, known, depth)
+        for name, drawn in ((FRAME, picture), (OVERLAY, draw_overlay(picture, layout))):
+            desk.out(world_file(self.name, name)).write_bytes(png_bytes(drawn))
+        world = world_text(self.family, self.events, roles, arrange(roles, layout), has_frame=True)
+        return Lifted(world, boxes_text(sightings, known, f"delete {WORLD}, and render again"))
+
+
+def world_file(family_id: str, name: str = WORLD) -> str:
+    return f"worlds/{family_id}/{name}"
+
+
+def write_worlds(runner: Runner, families: Sequence[Family], requests: Sequence[Request]) -> Mapping[str, str]:
+    """For the families that have none. Returns why, for each that failed."""
+    run, choices, tasks = runner.run, _choices(runner.settings), []
+    for family in families:
+        id_ = family.family_id
+        if not inside(run, world_file(id_)).exists():
+            own = [request for request in requests if request.inputs.family_id == id_]
+            events = {request.inputs.event_delta: request.inputs.world_state_prompt for request in own}
+            boxes = inside(run, world_file(id_, BOXES))
+            tasks.append(Lift(id_, family, events, own[0].first_frame, boxes if boxes.exists() else None, choices))
+    if not tasks:
+        return {}
+    lifted = runner.stage("lift", tasks, Lifted)
+    for id_, texts in lifted.results.items():
+        if texts.boxes and not inside(run, world_file(id_, BOXES)).exists():
+            write_file(run, world_file(id_, BOXES), texts.boxes)
+        write_file(run, world_file(id_), texts.world)
+    return lifted.failures
+
+
+def _detector(desk: Desk, name: str) -> Detector:
+    try:
+        return desk.resident(name, lambda: Detector(name, quiet=True))
+    except StateworldError as error:
+        problem = describe(error).splitlines()[0]
+        fix = f"A family whose boxes are in {world_file('FAMILY', BOXES)} needs no detector."
+        raise BackendUnavailable(f"{problem}\n{fix}") from error
+
+
+def _check_labels(file: Path, sightings: Sequence[Sighting], roles: Roles) -> None:
+    labels = [role.words for role in (roles.subject, roles.target, *roles.anchors)]
+    if stranger := next((sighting.label for sighting in sightings if sighting.label not in labels), None):
+        raise StateworldError(f"{file}: {unknown('label', stranger, labels)}")
+
+
+def _choices(settings: Settings) -> Choices:
+    options = dict(settings.options_for("lift"))
+    if misfit := find_misfit(options, Choices):
+        raise StateworldError(f"the setting options.lift.{misfit[0][0]}: {misfit[1]}")
+    return msgspec.convert(options, Choices)

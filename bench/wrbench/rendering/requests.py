@@ -1,0 +1,160 @@
+"""The generation requests: each event under each camera, in WorldFoundry's format."""
+
+from collections import Counter
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, get_args
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stateworld.bench.running.files import read_json, to_json, write_file
+from stateworld.bench.wrbench.manifest import has_videos
+from stateworld.bench.wrbench.rendering.natural25 import CameraSpec, CameraType, Delta, Family, Natural25, Variant
+from stateworld.bench.wrbench.rendering.rows import Name, Words, read_rows
+from stateworld.core import FileError, StateworldError
+from stateworld.core.errors import quote, unknown
+from stateworld.spatial.cameras import grammar
+
+REQUESTS = "generation_requests.jsonl"
+FAMILIES = "families.json"
+
+_CAMERAS = tuple(CameraSpec(name, name) for name in get_args(CameraType))
+_OUTPUTS = {"generated_video": "video", "camera_sidecar": "json", "target_camera_poses": "array"}
+
+
+class Inputs(Struct, frozen=True):
+    """A text-only request has no `first_frame`."""
+
+    prompt: Words
+    world_state_prompt: Words
+    expected_state: str
+    first_frame: str | None
+    family_id: Name
+    variant_id: str
+    output_id: str
+    reasoning_tier: str
+    event_delta: Delta
+    divergence_id: str | None
+    official_video_name: str
+
+
+class Controls(Struct, frozen=True):
+    """`camera_script` is for 81 frames. A turn of other than 60 degrees is no preset."""
+
+    camera_intent: CameraType
+    camera_preset: str | None
+    camera_script: str
+    requires_go_return: bool
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    sample_id: Name
+    task_name: str = "wrbench"
+    split: str = "natural25"
+    request_id: str | None = None
+    inputs: Inputs
+    controls: Controls
+    generation_kwargs: dict[str, Any] = {}
+    cache_policy: dict[str, Any] = {}
+    output_schema: dict[str, Any] = {}
+    schema_version: str = "worldfoundry-generation-request"
+
+    @property
+    def first_frame(self) -> Path | None:
+        return Path(self.inputs.first_frame) if self.inputs.first_frame else None
+
+    def camera_script(self, frames: int) -> str:
+        """Rebuilt for another length, as a preset is."""
+        moves = [segment.rpartition("@")[0] for segment in self.controls.camera_script.split(",")]
+        return grammar.out_and_back(",".join(moves), frames)
+
+
+def make_requests(data: Natural25, *, text_only: bool, stress: bool) -> list[Request]:
+    prompts = data.text_only_prompts() if text_only else {}
+    cameras = data.stress_cameras() if stress else _CAMERAS
+    requests = []
+    for variant in data.variants():
+        picture = None if text_only else str(data.first_frame(variant.family_id))
+        prompt = prompts.get(variant.variant_id, variant.ti2v_prompt)
+        requests += [_request(variant, camera, prompt, picture) for camera in cameras]
+    return requests
+
+
+def write_requests(run: Path, requests: Sequence[Request], families: Sequence[Family]) -> Path:
+    """A run that has videos keeps its requests, though their pictures may have moved."""
+    _check(requests, families, "the data")
+    is_in_use = has_videos(run) and (run / REQUESTS).exists()
+    if is_in_use and _pictures_aside(read_rows(run / REQUESTS, Request)) != _pictures_aside(requests):
+        raise StateworldError(f"{run} has videos of other requests, and was not changed. Name a new folder with --out.")
+    write_file(run, FAMILIES, to_json(families))
+    return write_file(run, REQUESTS, msgspec.json.Encoder().encode_lines(requests))
+
+
+def read_requests(run: Path) -> tuple[list[Request], dict[str, Family]]:
+    if not (run / REQUESTS).is_file():
+        raise StateworldError(
+            f"{run} has no {REQUESTS}. Write it first, with `stateworld bench wrbench requests --out DIR`."
+        )
+    requests, families = read_rows(run / REQUESTS, Request), read_json(run / FAMILIES, list[Family])
+    _check(requests, families, str(run / REQUESTS))
+    return requests, {family.family_id: family for family in families}
+
+
+def choose(requests: Sequence[Request], only: str | None) -> list[Request]:
+    """Those that match any of some globs, with commas between. A family's or a variant's id stands for all of its."""
+    if only is None:
+        return list(requests)
+    names = {each.sample_id: (each.sample_id, each.inputs.variant_id, each.inputs.family_id) for each in requests}
+    chosen: set[str] = set()
+    for pattern in [part.strip() for part in only.split(",") if part.strip()] or [only]:
+        if not (found := {id_ for id_, own in names.items() if any(fnmatchcase(name, pattern) for name in own)}):
+            known = dict.fromkeys(name for own in zip(*names.values(), strict=True) for name in own)
+            raise StateworldError(f"--only: {unknown('request', pattern, known)}")
+        chosen |= found
+    return [request for request in requests if request.sample_id in chosen]
+
+
+def _request(variant: Variant, camera: CameraSpec, prompt: str, picture: str | None) -> Request:
+    id_, name = f"{variant.variant_id}__{camera.label}", camera.camera_type
+    usual = grammar.preset_script(name)
+    script = usual.replace(":60@", f":{camera.stress_yaw_deg or 60:g}@")
+    inputs = Inputs(
+        prompt=prompt,
+        world_state_prompt=variant.world_state_prompt,
+        expected_state=variant.expected_state,
+        first_frame=picture,
+        family_id=variant.family_id,
+        variant_id=variant.variant_id,
+        output_id=id_,
+        reasoning_tier=variant.reasoning_tier,
+        event_delta=variant.event_delta,
+        divergence_id=variant.divergence_id,
+        official_video_name=f"{id_}.mp4",
+    )
+    controls = Controls(name, f"preset:{name}" if script == usual else None, script, name != "static")
+    outputs = {output: {"kind": kind} for output, kind in _OUTPUTS.items()}
+    return Request(sample_id=id_, inputs=inputs, controls=controls, output_schema=outputs)
+
+
+def _check(requests: Sequence[Request], families: Sequence[Family], source: str) -> None:
+    if not requests:
+        raise FileError(source, None, "there are no requests")
+    known = {family.family_id for family in families}
+    counts = Counter(request.sample_id.casefold() for request in requests)  # As some disks see them.
+    for request in requests:
+        try:
+            if counts[request.sample_id.casefold()] > 1:
+                raise StateworldError("two requests have this id")
+            if request.inputs.family_id not in known:
+                raise StateworldError(f"its family, {quote(request.inputs.family_id)}, is not among the families")
+            if len(grammar.parse_script(request.controls.camera_script)) != 1 + request.controls.requires_go_return:
+                raise StateworldError("its camera script must be one segment out and one back, or else one still")
+        except StateworldError as error:
+            raise FileError(source, None, f"{request.sample_id}: {error}") from None
+
+
+def _pictures_aside(requests: Sequence[Request]) -> list[Request]:
+    return [replace(request, inputs=replace(request.inputs, first_frame=None)) for request in requests]

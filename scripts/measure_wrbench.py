@@ -1,0 +1,48 @@
+"""Counts the WRBench yaw clips whose subject leaves and returns, and those whose event is then complete.
+
+    python scripts/measure_wrbench.py RUN [--control frozen] [--size 832x480] [--only GLOBS]
+
+RUN needs only its requests. This draws each clip's id pass and no video, and writes RUN/look_away.MODEL.json.
+"""
+
+import argparse
+from pathlib import Path
+
+from stateworld.bench.running.files import to_json, write_file
+from stateworld.bench.running.runner import Runner
+from stateworld.bench.wrbench.manifest import Setup
+from stateworld.bench.wrbench.rendering.requests import choose, read_requests
+from stateworld.bench.wrbench.rendering.stage import harness
+from stateworld.bench.wrbench.rendering.summary import tallies, tally_lines
+from stateworld.core.settings import load_settings
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("--control", choices=["none", "frozen"], default="none")
+    parser.add_argument("--size", default="832x480")
+    parser.add_argument("--only", default="*__yaw*")
+    flags = parser.parse_args()
+
+    settings = load_settings(backend="clay", size=flags.size)
+    requests, families = read_requests(flags.run)
+    chosen = choose(requests, flags.only)
+    setup = Setup("clay", settings.size, control=flags.control)
+    with Runner(flags.run, settings) as runner:
+        orders, failures = harness(runner, setup, requests, chosen, families)
+    looks = {id_: order.look_away for id_, order in orders.items()}
+    write_file(flags.run, f"look_away.{setup.model}.json", to_json(looks))
+
+    for delta in (None, "none", "spatial", "state_only", "full"):
+        some = [each for each in chosen if each.sample_id in looks and delta in (None, each.inputs.event_delta)]
+        by_camera = tallies((each.controls.camera_intent, looks[each.sample_id]) for each in some)
+        print(f"Events: {delta or 'all'}", *tally_lines(by_camera), sep="\n  ")
+        if both := by_camera.get("yaw"):
+            print(f"  Of those that return, {both.changing} end visibly changed: {both.changing_and_complete} complete")
+    if failures:
+        raise SystemExit(f"{len(failures)} failed")
+
+
+if __name__ == "__main__":
+    main()
