@@ -9,7 +9,7 @@ from stateworld.bench.running.flags import ray_option, workers_option
 from stateworld.bench.worldstate.flags import cases_option, only_option
 from stateworld.bench.worldstate.rendering.flags import PROBE_HELP, render_options
 from stateworld.core import flags
-from stateworld.core.console import say, say_json, warn
+from stateworld.core.console import say, say_json
 
 
 @click.command(short_help="Render both twins of each case, under one probe.")
@@ -56,8 +56,6 @@ def render(
     with Runner(run, settings, ray=ray, workers=workers) as runner:
         stage = list_work if work_list else render_cases
         done = stage(runner, cases, probe, seed=seed, seconds=seconds, source=source or "")
-    for note in done.notes:
-        warn(note)
     if as_json:
         say_json(done)
     elif isinstance(done, Listed):

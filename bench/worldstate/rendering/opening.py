@@ -9,7 +9,9 @@ from stateworld.bench.running.receipts import WORK
 from stateworld.bench.worldstate.case import Case
 from stateworld.bench.worldstate.cases.freezing import freeze_cases
 from stateworld.bench.worldstate.manifest import Manifest, read_manifest, write_manifest
+from stateworld.bench.worldstate.rendering.headless import check_run
 from stateworld.core import StateworldError
+from stateworld.core.console import warn
 
 _FIXED = {
     "model": "--backend",
@@ -47,18 +49,23 @@ def require_same_run(run: Path, wanted: Manifest) -> None:
 
 
 def open_run(run: Path, cases: Sequence[Case], wanted: Manifest) -> Manifest:
-    """Adds the cases to the run, and returns its manifest."""
+    """Adds the cases to the run, and returns its manifest. Its notes are told now, before the slow work."""
     require_same_run(run, wanted)
     found = read_manifest(run)
     earlier = found if found and any((run / "videos").glob("*.mp4")) else Manifest()
+    is_whole = set(earlier.cases) <= {case.id for case in cases}
     manifest = replace(
         wanted,
         source=earlier.source or wanted.source or (found.source if found else ""),
         cases=tuple(sorted({*earlier.cases, *(case.id for case in cases)})),
-        notes=tuple(dict.fromkeys((*earlier.notes, *wanted.notes))),
+        notes=tuple(dict.fromkeys((*(() if is_whole else earlier.notes), *wanted.notes))),
     )
     write_manifest(run, manifest)
     freeze_cases(run, cases)
+    manifest = replace(manifest, notes=tuple(dict.fromkeys((*manifest.notes, *check_run(run)))))
+    write_manifest(run, manifest)
+    for note in manifest.notes:
+        warn(note)
     return manifest
 
 

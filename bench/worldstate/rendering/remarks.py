@@ -7,8 +7,6 @@ from stateworld.bench.worldstate.rendering.probes import Probe
 from stateworld.core import Abilities
 from stateworld.core.settings import CLAY, Settings
 
-_MOST_NAMED = 5
-
 
 def unprompted(backend: str) -> str:
     what = "Clay is no video model: it" if backend == CLAY else f"The backend {backend}"
@@ -37,8 +35,3 @@ def of_cases(cases: Sequence[Case], *, is_drawn: bool, is_guided: bool) -> Itera
             )
     if not is_drawn and any(case.frame is None for case in cases):
         yield "Cases with no picture of their own start on a clay still."
-
-
-def some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more

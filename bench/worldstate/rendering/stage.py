@@ -15,6 +15,7 @@ from stateworld.bench.worldstate.rendering.probes import HARNESS, Probe, find_pr
 from stateworld.bench.worldstate.rendering.shots import plan_shots, uses_preview
 from stateworld.bench.worldstate.rendering.tasks import Made, RenderClay, RenderClip
 from stateworld.core import Abilities, StateworldError
+from stateworld.core.console import warn
 from stateworld.core.errors import writing
 from stateworld.core.host import NO_BACKEND
 from stateworld.core.rendering.digests import digest
@@ -58,9 +59,12 @@ def render_cases(
         drop_stale_verdicts(run, {})
     made = finished.results.values()
     prompted = all(each.prompted for each in made) if made else manifest.prompted
-    notes = (*manifest.notes, *plan.notes, *(note for each in made for note in each.notes))
+    notes = (*plan.notes, *(note for each in made for note in each.notes))
     notes += (remarks.unprompted(settings.backend),) if prompted is False else ()
-    manifest = replace(manifest, prompted=prompted, notes=tuple(dict.fromkeys(notes)))
+    news = [note for note in dict.fromkeys(notes) if note not in manifest.notes]
+    for note in news:
+        warn(note)
+    manifest = replace(manifest, prompted=prompted, notes=(*manifest.notes, *news))
     write_manifest(run, manifest)
     return Rendered(str(run), probe.name, tuple(finished.results), finished.reused, failures, manifest.notes)
 

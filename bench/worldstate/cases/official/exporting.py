@@ -1,0 +1,195 @@
+"""A case in the official format. One that was imported, and has not been changed, goes back as it came."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from stateworld.bench.running.files import to_json
+from stateworld.bench.worldstate.case import Case, Ending
+from stateworld.bench.worldstate.cases.card import INSTRUCTION_LINE, RULED, TITLE, write_card, write_instruction
+from stateworld.bench.worldstate.cases.official.dsl import spell_literal
+from stateworld.bench.worldstate.cases.official.record import CARDS, KEPT, PICTURE, RECORDS
+from stateworld.bench.worldstate.cases.official.shape import hidden_key, misfits, unwritable
+from stateworld.bench.worldstate.cases.settling import Settled
+from stateworld.core import EntityView, FileError, StateworldError, Value
+from stateworld.core.documents.document import Document, read_document
+from stateworld.core.world.phrases import in_words
+
+_YES = {"answers": ["yes", "no"], "expected": "yes"}
+_CONSTRAINTS = {
+    "identical_initial_frame": True,
+    "hidden_state_not_visually_leaked": True,
+    "same_action_across_twins": True,
+    "both_outcomes_change": True,
+    "one_action_per_chunk": True,
+    "duration_seconds": "2-5",
+}
+
+
+class Inexpressible(StateworldError):
+    """The official format has no room for a case."""
+
+
+def official_files(settled: Settled) -> dict[str, Document]:
+    """The records and the cards, by name. Those that a case came with keep their own paths. Raises Inexpressible."""
+    originals = originals_of(settled.case)
+    if originals and _is_unchanged(settled.case, originals[RECORDS[0]].parent):
+        return {name: read_document(path) for name, path in originals.items()}
+    if reasons := [*(problem for _, _, problem in misfits(settled)), *unwritable(settled)]:
+        raise Inexpressible(reasons[0])
+    texts = {}
+    for side, (record_name, card_name) in enumerate(zip(RECORDS, CARDS, strict=True)):
+        record, card = _record(settled, side)
+        unknown = read_document(originals[record_name]).parse() if originals else {}
+        texts[record_name] = to_json(record | {key: one for key, one in unknown.items() if key not in record}, 1)
+        texts[card_name] = _card_file(record, card)
+    return {name: Document(name, text) for name, text in texts.items()}
+
+
+def originals_of(case: Case) -> dict[str, Path]:
+    """The official files that a case came from, if it did."""
+    files = case.origin.files if case.origin else {}
+    found = {name: files[f"{KEPT}/{name}"] for name in (*RECORDS, *CARDS) if f"{KEPT}/{name}" in files}
+    return found if set(RECORDS) <= set(found) else {}
+
+
+def _is_unchanged(case: Case, folder: Path) -> bool:
+    """Bodies and pictures are no part of a record, so they may differ."""
+    from stateworld.bench.worldstate.cases.official.importing import import_case  # Props are slow to load.
+
+    def recorded(case: Case) -> object:
+        twins = [(t.hidden, t.ending, t.before, t.after, t.phrases, t.card) for t in case.twins]
+        return case.theme, case.family, case.rule, case.action, case.questions, twins
+
+    if case.origin is not None and Path(case.origin.file).parent == folder:
+        return True
+    try:
+        return recorded(import_case(folder, case.id).case) == recorded(case)
+    except FileError:
+        return False
+
+
+def _record(settled: Settled, side: int) -> tuple[dict[str, Any], str]:
+    case, table = settled.case, settled.table
+    variable, tokens = _hidden_state(settled)
+    twin, (a, b) = replace(case.twins[side], hidden={variable: tokens[side]}), (each.ending for each in case.twins)
+    card = settled.played[side].table.card or write_card(twin, case.rule, case.action)
+    stated = (line.removeprefix(INSTRUCTION_LINE) for line in card.split("\n") if line.startswith(INSTRUCTION_LINE))
+    effects = [f"{ending.field} = {spell_literal(ending.value)}" for ending in (a, b)]
+    fields = {table.names.get(key, key): field for key, field in settled.game.world.fields.items()}
+    values = {name: (*(fields[name].domain.listed(0) or ()), *_values(case, name)) for name in twin.after}
+    phrases = {name: {in_words(v): fields[name].phrases.find(v) for v in values[name]} for name in values}
+    questions = case.questions
+    return {
+        "id": twin.id,
+        "counterpart": case.twins[1 - side].id,
+        "genre": case.theme,
+        "interaction_family": case.family,
+        "initial_scene": _scene(case),
+        "hidden_state": {"variable": variable, "A": tokens[0], "B": tokens[1], "visible_in_initial_frame": False},
+        "rule": {
+            "text": case.rule,
+            "precondition": f"{variable} == '{tokens[0]}'",
+            "effect": effects[0],
+            "else_effect": effects[1],
+            "mapping": dict(zip(tokens, effects, strict=True)),
+        },
+        "shared_action": case.action,
+        "instruction": next(stated, write_instruction(twin, case.action)),
+        "initial_state": _nested({**twin.before, **twin.hidden}),
+        "gold_end_state": twin.after,
+        "delta": {twin.ending.field: twin.ending.value},
+        "visual_vocab": {name: {key: one for key, one in found.items() if one} for name, found in phrases.items()},
+        "gold_A": a.event,
+        "gold_B": b.event,
+        "terminal_visual_states": {
+            "occurs": _terminal(twin.ending, is_own=True),
+            "not_occurs": _terminal(twin.forbidden, is_own=False) | {"instead_remains": twin.remains},
+        },
+        "prompt_ok": [token for token in tokens if token.casefold() in map(str.casefold, table.prompt_ok)],
+        "judge": {
+            "initial_questions": [{"question": q, "statement": _statement(q)} | _YES for q in questions.initial],
+            "action_question": {"question": questions.action} | _YES,
+            "outcome_question": {
+                "question": questions.outcome,
+                "answers": questions.answers,
+                "expected": twin.ending.label,
+                "not_expected": twin.forbidden.label,
+            },
+        },
+        "constraints": _CONSTRAINTS,
+        "input_image": PICTURE,
+    }, card
+
+
+def _hidden_state(settled: Settled) -> tuple[str, list[str]]:
+    """The official variable is a top-level name, and its tokens are in capitals."""
+    key, twins = hidden_key(settled) or "", settled.case.twins
+    tokens = [in_words(value) for twin in twins for value in twin.hidden.values()]
+    if key in settled.table.names:
+        return settled.table.names[key], tokens
+    name, owners = key.partition(".")[2], {path.partition(".")[0] for path in twins[0].before}
+    capitals = [token.upper() for token in tokens]
+    return key.replace(".", "_") if name in owners else name, capitals if len(set(capitals)) == 2 else tokens
+
+
+def _values(case: Case, name: str) -> list[Value]:
+    return [values[name] for twin in case.twins for values in (twin.before, twin.after)]
+
+
+def _scene(case: Case) -> dict[str, Any]:
+    scene = case.twins[0].script.before
+    bodies = {entity.id: entity for entity in scene.entities if entity.prop}
+    beat = next((beat for moment in case.twins[0].script.moments for beat in moment.event.beats), None)
+    player, target = (bodies.get(beat.who), bodies.get(beat.target or "")) if beat else (None, None)
+    return {
+        "description": f"{scene.setting} {_described(player)}".strip(),
+        "third_person_player": True,
+        "player_pose_and_item": _described(player),
+        "action_target": target.name if target else "",
+        "other_key_objects": [id_ for id_, entity in bodies.items() if entity is not player],
+        "shared_visual_state": [phrase for entity in scene.entities for phrase in entity.shown],
+        "camera": "a fixed third-person camera",
+        "style": scene.style,
+        "keyframe": f"frames/{case.id}.png",
+    }
+
+
+def _described(entity: EntityView | None) -> str:
+    return (entity.looks or entity.name) if entity else ""
+
+
+def _terminal(ending: Ending, *, is_own: bool) -> dict[str, Any]:
+    named = {"variable": ending.field, "value": ending.value, "phrase": ending.phrase, "judge_label": ending.label}
+    return named | {"in_final_frame": is_own}
+
+
+def _statement(question: str) -> str:
+    return question.removeprefix("Is it true that ").removesuffix("?")
+
+
+def _nested(flat: Mapping[str, Value]) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for path, value in flat.items():
+        *parents, last = path.split(".")
+        table = nested
+        for parent in parents:
+            table = table.setdefault(parent, {})
+        table[last] = value
+    return nested
+
+
+def _card_file(record: Mapping[str, Any], card: str) -> str:
+    """Only its first section is read by any program."""
+    ends, judge = record["terminal_visual_states"], record["judge"]
+    questions = (*judge["initial_questions"], judge["action_question"], judge["outcome_question"])
+    sections = {
+        TITLE: [card],
+        "Gold": [f"{path} = {in_words(value)}" for path, value in record["gold_end_state"].items()],
+        "Endings": [f"occurs: {ends['occurs']['phrase']}", f"does not occur: {ends['not_occurs']['phrase']}"],
+        "Judge": [f"{each['question']} ({each['expected']})" for each in questions],
+    }
+    body = "".join(f"\n{RULED} {title} {RULED}\n" + "\n".join(lines) + "\n" for title, lines in sections.items())
+    return f"{record['id']}, the twin of {record['counterpart']}\n{record['genre']}, {record['interaction_family']}\n{body}"

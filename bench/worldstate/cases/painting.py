@@ -1,0 +1,63 @@
+"""Drawing a first frame with a diffusers text-to-image model."""
+
+from functools import partial
+from typing import Any
+
+from stateworld.bench.running.task import Desk, Task
+from stateworld.core import BackendUnavailable, Progress, SceneView
+from stateworld.core.errors import INSTALL_MODELS, describe
+from stateworld.core.pictures import png_bytes
+from stateworld.core.rendering.abilities import Size
+
+
+def image_prompt(scene: SceneView) -> str:
+    """It is of the opening scene alone. What the case turns on comes first, for some models read only 77 tokens."""
+    starts = (phrase for entity in scene.entities for phrase in entity.shown)
+    bodies = (
+        entity.looks or entity.name for entity in scene.entities if entity.prop and (entity.looks or not entity.shown)
+    )
+    view = f"A wide third-person view of {scene.setting}" if scene.setting else "A wide third-person view"
+    parts = (view, *starts, *bodies, "each of them whole and in plain sight", scene.style, "no lettering", "16:9")
+    return ", ".join(part.strip().removesuffix(".") for part in parts if part.strip())
+
+
+class Paint(Task[str], frozen=True):
+    """`source` is a folder, or a name on huggingface.co. With no `steps`, the pipeline's own number is used."""
+
+    needs = "model"
+    source: str
+    prompt: str
+    size: Size
+    seed: int
+    steps: int | None
+
+    def perform(self, desk: Desk) -> str:
+        desk.report(Progress(0, 0, doing="loading the image model"))
+        pipeline = desk.resident(("painter", self.source), partial(_load, self.source))
+        import torch
+
+        desk.report(Progress(0, 0))
+        steps = {} if self.steps is None else {"num_inference_steps": self.steps}
+        generator, (width, height) = torch.Generator().manual_seed(self.seed), self.size
+        picture = pipeline(prompt=self.prompt, width=width, height=height, generator=generator, **steps).images[0]
+        name = f"painted/{self.name}.png"
+        desk.out(name).write_bytes(png_bytes(picture))
+        return name
+
+
+def _load(source: str) -> Any:
+    try:
+        import torch
+        from diffusers import AutoPipelineForText2Image
+    except ImportError as error:
+        raise BackendUnavailable(f"drawing with an image model needs torch and diffusers. {INSTALL_MODELS}") from error
+    device = torch.accelerator.current_accelerator(check_available=True)
+    try:
+        pipeline = AutoPipelineForText2Image.from_pretrained(source, dtype=torch.bfloat16 if device else torch.float32)
+    except Exception as error:  # The hub's errors and those of diffusers have no common base.
+        reason = describe(error).splitlines()[0]
+        raise BackendUnavailable(f"{source} cannot be loaded as a text-to-image model: {reason}") from error
+    pipeline.set_progress_bar_config(disable=True)
+    if device is not None:
+        pipeline.enable_model_cpu_offload(device=device)
+    return pipeline

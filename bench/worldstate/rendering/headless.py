@@ -1,0 +1,33 @@
+"""Checking a run's own cases before their clips are made, and writing `headless.json`."""
+
+from pathlib import Path
+
+from stateworld.bench.running.files import to_json, write_file
+from stateworld.bench.worldstate.cases.admission import admit
+from stateworld.bench.worldstate.cases.loading import FROZEN, read_cases
+from stateworld.core import FileError
+
+_MOST_NAMED = 5
+
+
+def check_run(run: Path) -> list[str]:
+    """Returns a note for the manifest if any case fails admission.
+
+    The official self-check reads the official format, so clips of cases that it cannot hold are `skipped`.
+    """
+    checked: dict[str, tuple[str, ...]] = {}
+    skipped, failing = [], []
+    for found in read_cases(str(run.absolute() / FROZEN)):
+        if isinstance(found, FileError):
+            raise found
+        admitted = admit(found)
+        checked |= admitted.headless
+        skipped += [twin.id for twin in found.case.twins if twin.id not in admitted.headless]
+        if admitted.problems:
+            failing.append(f"{found.case.id} ({admitted.problems[0].message.partition('. ')[0].rstrip('.')})")
+    problems = {clip: messages for clip, messages in checked.items() if messages}
+    headless = {"passed": len(checked) - len(problems), "total": len(checked), "problems": problems, "skipped": skipped}
+    write_file(run, "headless.json", to_json(headless))
+    more = f"; and {len(failing) - _MOST_NAMED} more" if len(failing) > _MOST_NAMED else ""
+    note = f"Some cases fail admission, as the `cases` stage explains: {'; '.join(failing[:_MOST_NAMED])}{more}."
+    return [note] if failing else []
