@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stateworld.bench.running.task import Desk, Needs, Task
 from stateworld.bench.wrbench.rendering.requests import Request
@@ -63,16 +64,15 @@ class FollowCamera(Task[CameraScores], frozen=True):
         if guess.followed < _LEAST_FOLLOWED:  # A blank clip would otherwise pass for a perfectly still camera.
             return CameraScores("nothing_to_follow", followed=guess.followed)
         np.save(desk.out(f"poses/{self._folder}/poses.npy"), guess.poses.astype(np.float32))
-        return self._scores(guess.poses, len(guess.poses), guess.degrees_across, guess.followed)
+        scores = self._scores(guess.poses, len(guess.poses))
+        return replace(scores, degrees_across=guess.degrees_across, followed=guess.followed)
 
     @property
     def _folder(self) -> str:
         is_plain = self.name.replace("_", "").replace("-", "").isalnum() and len(self.name.encode()) <= 200
         return self.name if is_plain else sha256(self.name.encode()).hexdigest()[:16]
 
-    def _scores(
-        self, found: Array, frames: int, across: float | None = None, share: float | None = None
-    ) -> CameraScores:
+    def _scores(self, found: Array, frames: int) -> CameraScores:
         status, asked = self._asked(frames)
         if asked is not None and not len(asked) == len(found) == frames:
             status, asked = "length_mismatch", None
@@ -82,8 +82,6 @@ class FollowCamera(Task[CameraScores], frozen=True):
             camera.alignment(self.camera, found) if len(found) > 1 else None,
             _plotted(found),
             () if asked is None else _plotted(asked),
-            across,
-            share,
         )
 
     def _asked(self, frames: int) -> tuple[str, Array | None]:

@@ -57,7 +57,7 @@ PROBES = {
         ),
         Probe(
             "D5_NEG_VANISH_RESET",
-            "When the view comes back, is the subject clearly gone, or somewhere that this event would not have left it?",
+            "When the view comes back, is the subject clearly gone, or in a place that does not suit this event?",
             fault=True,
         ),
     ),

@@ -11,14 +11,13 @@ from stateworld.bench.wrbench.scoring.clips import Clips
 from stateworld.bench.wrbench.scoring.findings import Scored, summarise
 from stateworld.bench.wrbench.scoring.importing import pool
 from stateworld.bench.wrbench.scoring.metrics import Result
+from stateworld.bench.wrbench.scoring.probes import PROBES
 
 STYLE = (
     "These are WRBench-style scores: the formulas are WRBench's, but the probes' wording, the gate and the pose "
     "estimator are not. They compare with other runs scored in the same way, and not with published figures."
 )
-STAND_IN = (
-    "These clips are from clay or random weights. Their scores test the pipeline, and say nothing of video models."
-)
+STAND_IN = "These clips are from clay or random weights, so their scores say nothing of any video model."
 UNLIKE_THE_PAPER = (
     "WRBench's own code does not reproduce its published table: that used another CamAlign formula, other framing "
     "for D2, and probably no slides among its cameras, which changes the support."
@@ -65,12 +64,8 @@ class Sheet(Struct, frozen=True):
 def of_scores(
     clips: Clips, scored: Sequence[Scored], failures: Mapping[str, str], published: Sequence[Result]
 ) -> Sheet:
-    notes = (
-        *[f"Condition: {clips.condition}."] * bool(clips.condition),
-        *clips.notes,
-        *_methods(scored),
-        *_gaps(clips, scored, failures),
-    )
+    condition = [f"Condition: {clips.condition}."] if clips.condition else []
+    notes = (*condition, *clips.notes, *_methods(scored), *_gaps(clips, scored, failures))
     result = replace(summarise(clips.model, scored), notes=notes)
     return _beside(Sheet(result, [result], notes, clips=clips, scored=scored, failures=failures), published)
 
@@ -99,9 +94,7 @@ def _methods(scored: Sequence[Scored]) -> Iterator[str]:
     for (method, count), names in parts.items():
         listed = " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
         yield f"{listed[:1].upper()}{listed[1:]}: {method}, on {_clips(count)}."
-    answers = [
-        one.result for each in scored for one in (each.found.d3, each.found.d4, each.found.d5, each.found.d6) if one
-    ]
+    answers = [one.result for each in scored for part in PROBES if (one := getattr(each.found, part))]
     if answers and all(min(yes, 1 - yes) < 1e-5 for one in answers for yes in one.yes.values()):
         yield "The judge gave only a yes or a no, with no probabilities, so D3 to D6 are shares of votes."
 

@@ -32,11 +32,8 @@ class Table(Struct, frozen=True):
 
     def as_text(self) -> str:
         widths = [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
-        lines = (
-            "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
-            for row in (self.header, *self.rows)
-        )
-        return "\n".join(map(str.rstrip, lines))
+        lines = ([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])] for row in (self.header, *self.rows))
+        return "\n".join("  ".join(line).rstrip() for line in lines)
 
 
 def scores_table(result: Result) -> Table:
@@ -47,9 +44,7 @@ def scores_table(result: Result) -> Table:
         name = metric.name + " †" * (is_gated and result.has_low_n)
         rows.append([name, number(result.value(metric)), span(score.interval if score else None, number), n])
     if support := result.support:
-        rows.append(
-            ["Support: clips that pass the gate", percent(support.value), span(support.interval), _count(support.n)]
-        )
+        rows.append(["Support (pass the gate)", percent(support.value), span(support.interval), _count(support.n)])
     rows.append(["Average, as published", number(result.average), "", ""])
     rows.append(["Average, WorldFoundry's fallback", number(result.fallback_average), "", ""])
     return Table(["Metric", "Score", "95% interval", "n"], rows)
@@ -61,7 +56,7 @@ def averages_in_words(result: Result) -> list[str]:
     return [
         f"The published average is the mean of {', '.join(metric.short for metric in IN_AVERAGE)}."
         + f" Missing here: {', '.join(lacking)}." * bool(lacking),
-        f"WorldFoundry's fallback takes CamPrec for CamAlign, and drops what is missing: here, {len(present)} parts of 6.",
+        f"WorldFoundry's fallback has CamPrec for CamAlign, and drops what is missing. It has {len(present)} of 6 here.",
     ]
 
 
