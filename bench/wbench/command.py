@@ -67,7 +67,7 @@ def wbench(
     out = out or Path("work_dirs", f"{settings.backend}-{mode}")
     with Runner(out, settings, ray=ray, workers=workers) as runner:
         earlier = open_run(runner.run, Manifest(settings.backend, mode, settings.size, seconds))
-        outcome = play_cases(runner, cases, mode, seconds)
+        outcome = play_cases(runner, cases, mode, seconds, earlier.failed)
         manifest = write_submission(runner.run, earlier, outcome, split)
     if as_json:
         say_json({"run": str(out)} | msgspec.structs.asdict(manifest))

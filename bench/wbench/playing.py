@@ -1,6 +1,6 @@
-"""Playing cases on a backend: every preview first, then every case's first turn, then every second turn, and so on."""
+"""Playing cases on a backend: every preview, before the backend is loaded; then the turns; then joining them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -8,18 +8,16 @@ from msgspec.structs import replace
 
 from stateworld.bench.running.runner import Runner
 from stateworld.bench.wbench.cases import Case
-from stateworld.bench.wbench.modes import Guidance, Mode, guidance_for
+from stateworld.bench.wbench.modes import Mode, guidance_for
 from stateworld.bench.wbench.sighting import DEFAULT, sight_subjects
 from stateworld.bench.wbench.staging import Shot, stage_case
-from stateworld.bench.wbench.tasks import DrawGuide, DrawTurn, Format, Guide, Join, Joined, Segment, turn_name
+from stateworld.bench.wbench.tasks import DrawGuide, Format, Guide, Join, Joined, turn_name
 from stateworld.bench.wbench.telling import MARKERS
+from stateworld.bench.wbench.turns import Plan, draw_turns
 from stateworld.core import Abilities, Preview, RenderRequest, SceneView, StateworldError, VisualScript
 from stateworld.core.console import warn
 from stateworld.core.rendering.abilities import Size
 from stateworld.core.rendering.fitting import fit
-
-FIRST_SEED = 42
-_TRIES = 3
 
 
 class Played(Struct, frozen=True):
@@ -40,7 +38,9 @@ class Outcome(Struct, frozen=True):
     notes: tuple[str, ...]
 
 
-def play_cases(runner: Runner, cases: Sequence[Case], mode: Mode, seconds: float) -> Outcome:
+def play_cases(
+    runner: Runner, cases: Sequence[Case], mode: Mode, seconds: float, failed_before: Collection[str]
+) -> Outcome:
     abilities = runner.abilities()
     guidance = guidance_for(mode, abilities, runner.settings)
     shape, notes = _format(runner.settings.size, seconds, abilities)
@@ -56,11 +56,8 @@ def play_cases(runner: Runner, cases: Sequence[Case], mode: Mode, seconds: float
         if shot.is_move and guidance.has_previews
     }
     previews = _draw_previews(runner, moves, replace(shape, frames=shape.frames or _frames(seconds, shape.fps)))
-    if abilities.anchor == "no":
-        first_frames: Mapping[str, Path | None] = dict.fromkeys(shots)
-    else:
-        first_frames = {case.id: case.picture for case in cases}
-    segments, failed = _draw_turns(runner, shots, first_frames, previews, guidance, shape)
+    pictures = {} if abilities.anchor == "no" else {case.id: case.picture for case in cases}
+    segments, failed = draw_turns(runner, Plan(shots, pictures, previews, guidance, shape), failed_before)
     joins = [Join(id_, tuple(runner.run / segment.video for segment in some)) for id_, some in segments.items()]
     joined = runner.stage("join", joins, Joined)
     played = {}
@@ -103,40 +100,6 @@ def _draw_previews(runner: Runner, moves: Mapping[tuple[str, int], Shot], shape:
         )
         for name, guide in guides.items()
     }
-
-
-def _draw_turns(
-    runner: Runner,
-    shots: Mapping[str, Sequence[Shot]],
-    first_frames: Mapping[str, Path | None],
-    previews: Mapping[str, Preview],
-    guidance: Guidance,
-    shape: Format,
-) -> tuple[dict[str, list[Segment]], dict[str, str]]:
-    """The segments of the cases that were played to the end, and why each of the others was not."""
-    segments: dict[str, list[Segment]] = {id_: [] for id_ in shots}
-    failed: dict[str, str] = {}
-    for index in range(max(map(len, shots.values()))):
-        waiting = {}
-        for id_ in (id_ for id_ in segments if index < len(shots[id_])):
-            shot, name, anchor = shots[id_][index], turn_name(id_, index + 1), first_frames[id_]
-            if anchor and index:
-                anchor = runner.run / segments[id_][-1].last_frame
-            references = (anchor,) if anchor and guidance.has_reference else ()
-            words = shot.sentence if guidance.is_bare and shot.is_move else ""
-            seed, preview = FIRST_SEED + index, previews.get(name)
-            waiting[id_] = DrawTurn(name, shot.told, shot.drawn, shape, seed, anchor, references, preview, words)
-        for tried in range(1, _TRIES + 1):
-            if not waiting:
-                break
-            finished = runner.stage(f"turn-{index + 1}", [*waiting.values()], Segment)
-            for id_, task in [*waiting.items()]:
-                if task.name in finished.results:
-                    segments[id_].append(finished.results[waiting.pop(id_).name])
-                elif tried == _TRIES:
-                    failed[id_] = f"turn {index + 1}: {finished.failures[task.name]}"
-                    del segments[id_]
-    return segments, failed
 
 
 def _shortfalls(played: Mapping[str, Played]) -> list[str]:

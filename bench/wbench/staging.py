@@ -76,7 +76,7 @@ def _landmarks(way: Sequence[Placement]) -> Iterator[EntityView]:
     """Pillars on a lattice, for parallax. None stands in the camera's way, or between it and the subject."""
     eyes = np.array([placement.viewpoint.at[::2] for placement in way])
     subjects = np.array([(p.subject.at if p.view == "third_person" else p.viewpoint.at)[::2] for p in way])
-    spacing = max(float(np.linalg.norm(eyes - subjects, axis=1).max()), 0.0) or _USUAL_SPACING
+    spacing = float(np.linalg.norm(eyes - subjects, axis=1).max()) or _USUAL_SPACING
     girth = max(math.hypot(*p.subject.size[::2]) / 2 * (p.view == "third_person") for p in way)
     sightlines = np.linspace(eyes, subjects, 8).reshape(-1, 2) / spacing
     low, high = np.floor(sightlines.min(axis=0) - _REACH), np.ceil(sightlines.max(axis=0) + _REACH)

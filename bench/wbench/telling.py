@@ -59,8 +59,8 @@ def _said(interaction: Interaction, view: View, subject: str) -> str:
         case Happening(text):
             return _sentence(text)
         case Switch(start, end, detail):
-            return _SWITCHES[start, end].format(subject) + (f" The new view: {_sentence(detail)}" if detail else "")
+            return _SWITCHES[start, end].format(subject) + (f" {_sentence(detail)}" if detail else "")
 
 
 def _sentence(text: str) -> str:
-    return f"{text}." if text[-1].isalnum() else text
+    return text[0].upper() + text[1:] + "." * text[-1].isalnum()

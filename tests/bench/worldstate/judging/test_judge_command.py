@@ -5,7 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from fixtures.inline_crew import work_in_process
 
+from stateworld.bench.running import runner
+from stateworld.bench.running.local import LocalCrew
 from stateworld.bench.worldstate.judging.command import judge
 from stateworld.bench.worldstate.judging.footage import read_moments
 from stateworld.core import ClipWriter, StateworldError
@@ -86,7 +89,8 @@ class Bench:
 
 
 @pytest.fixture
-def bench(tmp_path, settings_file, install_plugin):
+def bench(tmp_path, settings_file, install_plugin, monkeypatch):
+    work_in_process(monkeypatch)
     install_plugin("scripted_model", (FIXTURES / "scripted_model.py").read_text())
     return Bench(tmp_path, settings_file)
 
@@ -138,14 +142,16 @@ def test_another_judge_is_asked_once_and_keeps_no_one_elses_verdict(bench):
     assert len(bench.judge(bench.run)[1]) == 2
 
 
-def test_controls_go_through_the_blind_judge_on_the_true_runs_record(bench, tmp_path):
+def test_controls_go_through_the_blind_judge_on_the_true_runs_record(bench, tmp_path, monkeypatch):
     _, calls = bench.judge(bench.run, "--protocol", "blind", "--frames", "2")
     true = verdicts(bench.run)
     assert calls
     assert not any(secret in json.dumps(calls) for secret in ("WARD", "route"))
     assert (true["pump-A"]["protocol"], true["pump-A"]["frames"]) == ("blind", [0, 7])
 
-    summary, calls = bench.judge(bench.run, "--control", "swapped")
+    with monkeypatch.context() as patch:  # The record must survive the journey to a real worker.
+        patch.setattr(runner, "LocalCrew", LocalCrew)
+        summary, calls = bench.judge(bench.run, "--control", "swapped")
     swapped = verdicts(tmp_path / "run-swapped")
     assert (calls, summary["protocol"], summary["reused_calls"]) == ([], "blind", summary["calls"])
     assert swapped["pump-A"]["video_digest"] == true["pump-B"]["video_digest"] != true["pump-A"]["video_digest"]
