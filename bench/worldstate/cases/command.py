@@ -61,10 +61,8 @@ def cases(
     _, settings = flags.load_environment(model=model, size=size)
     if audit and not settings.model:
         raise StateworldError("the audit needs a vision model. Use --model transformers, or --model openai.")
-    framing, runner_in = (
-        Framing(painter, steps, audit, tries),
-        partial(Runner, settings=settings, ray=ray, workers=workers),
-    )
+    framing = Framing(painter, steps, audit, tries)
+    runner_in = partial(Runner, settings=settings, ray=ray, workers=workers)
     found = prepare_cases(read_cases(source or STANDARD, only), out, format_ or "world", framing, runner_in)
     if as_json:
         say_json(found)

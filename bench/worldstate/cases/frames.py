@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stateworld.bench.running.runner import Finished, Runner
 from stateworld.bench.worldstate.case import Case
@@ -45,19 +46,15 @@ def frame_cases(runner: Runner, cases: Sequence[Case], framing: Framing) -> Fini
         if not framing.audit:
             return drawn
         runner.dismiss()  # The two models may not fit in memory together.
-        tasks = {
-            id_: audit_task(f"{id_}.{seed}", case, drawn.results[id_].path)
-            for case in cases
-            if (id_ := case.id) in drawn.results
-        }
+        cases = [case for case in cases if case.id in drawn.results]
+        tasks = {case.id: audit_task(f"{case.id}.{seed}", case, drawn.results[case.id].path) for case in cases}
         audits = runner.stage("audit", list(tasks.values()), Audit)
         runner.dismiss()
         for id_, task in tasks.items():
             if (audit := audits.results.get(task.name)) is None:
                 failures[id_] = audits.failures[task.name]
             elif id_ not in best or len(audit.failed) < _flaws(best[id_]):
-                frame = drawn.results[id_]
-                best[id_] = Framed(frame.path, frame.painter, frame.prompt, frame.seed, audit)
+                best[id_] = replace(drawn.results[id_], audit=audit)
         if not (cases := [case for case in cases if case.id not in failures and _flaws(best[case.id])]):
             break
     return Finished(best, failures, 0)
@@ -78,12 +75,8 @@ def _draw(runner: Runner, cases: Sequence[Case], framing: Framing) -> Finished[F
 
 def _paint(runner: Runner, cases: Sequence[Case], framing: Framing, seed: int) -> Finished[Framed]:
     painter, size = framing.painter or "", runner.settings.size
-    tasks = {
-        case.id: Paint(
-            f"{case.id}.{seed}", painter, image_prompt(case.twins[0].script.before), size, seed, framing.steps
-        )
-        for case in cases
-    }
+    prompts = {case.id: image_prompt(case.twins[0].script.before) for case in cases}
+    tasks = {id_: Paint(f"{id_}.{seed}", painter, words, size, seed, framing.steps) for id_, words in prompts.items()}
     painted = runner.stage("first frames", list(tasks.values()), str)
     frames = {
         id_: Framed(runner.run / painted.results[task.name], painter, task.prompt, seed)

@@ -10,6 +10,7 @@ from stateworld.bench.hub import dataset_folder
 from stateworld.bench.worldstate.case import Case, Origin
 from stateworld.bench.worldstate.cases.official.record import KEPT, RECORDS, originals_in
 from stateworld.bench.worldstate.cases.settling import Settled, settle_case
+from stateworld.bench.worldstate.manifest import read_manifest
 from stateworld.core import FileError, StateworldError
 from stateworld.core.documents.document import read_document
 from stateworld.core.errors import quote, suggest, unknown
@@ -33,10 +34,15 @@ def load_cases(source: str, only: str | None = None) -> list[Case]:
 
 def cases_of_run(run: Path, source: str | None, only: str | None = None) -> list[Case]:
     """Those of `--cases` if it was given, and else the run's own."""
-    if source is None and not (run / FROZEN).is_dir():
-        lack = f"{run} has no copy of its cases" if run.is_dir() else f"there is no folder {run}"
-        raise StateworldError(lack + (". Say which they are with --cases." if run.is_dir() else ""))
-    return load_cases(source or str((run / FROZEN).absolute()), only)
+    if source is not None:
+        return load_cases(source, only)
+    if not run.is_dir():
+        raise StateworldError(f"there is no folder {run}")
+    if not (run / FROZEN).is_dir():
+        raise StateworldError(f"{run} has no copy of its cases. Say which they are with --cases.")
+    cases, manifest = load_cases(str(run.absolute() / FROZEN), only), read_manifest(run)
+    # A run that was begun afresh may still have the cases of its false start.
+    return [case for case in cases if manifest and case.id in manifest.cases] or cases
 
 
 def read_cases(source: str, only: str | None = None) -> list[Settled | FileError]:

@@ -13,9 +13,7 @@ from stateworld.core.rendering.abilities import Size
 def image_prompt(scene: SceneView) -> str:
     """It is of the opening scene alone. What the case turns on comes first, for some models read only 77 tokens."""
     starts = (phrase for entity in scene.entities for phrase in entity.shown)
-    bodies = (
-        entity.looks or entity.name for entity in scene.entities if entity.prop and (entity.looks or not entity.shown)
-    )
+    bodies = (each.looks or each.name for each in scene.entities if each.prop and (each.looks or not each.shown))
     view = f"A wide third-person view of {scene.setting}" if scene.setting else "A wide third-person view"
     parts = (view, *starts, *bodies, "each of them whole and in plain sight", scene.style, "no lettering", "16:9")
     return ", ".join(part.strip().removesuffix(".") for part in parts if part.strip())

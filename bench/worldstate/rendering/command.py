@@ -27,7 +27,7 @@ def render(
     source: str | None,
     only: str | None,
     probe_name: str | None,
-    template: Path | None,
+    prompt_template: Path | None,
     backend: str | None,
     size: str | None,
     seed: int,
@@ -42,20 +42,21 @@ def render(
     The same command again goes on from where it stopped. The cases are by default the run's own, or else `standard`.
     """
     from stateworld.bench.running.runner import Runner
-    from stateworld.bench.worldstate.cases.loading import FROZEN, STANDARD, cases_of_run
+    from stateworld.bench.worldstate.cases.loading import cases_of_run
+    from stateworld.bench.worldstate.rendering.opening import default_source
     from stateworld.bench.worldstate.rendering.probes import choose_probes
-    from stateworld.bench.worldstate.rendering.stage import render_cases
+    from stateworld.bench.worldstate.rendering.stage import Choices, render_cases
     from stateworld.bench.worldstate.rendering.work_list import Listed, list_work
 
-    if probe_name and template:
-        raise click.UsageError("a run has one probe. Give --probe or --template, not both.")
-    [probe] = choose_probes([probe_name] if probe_name else [], template)
+    probe, *more = choose_probes([probe_name] if probe_name else [], prompt_template)
+    if more:
+        raise click.UsageError("a run has one probe: give one --probe, or --prompt-template. `run` takes several.")
     _, settings = flags.load_environment(backend=backend, size=size)
-    source = source or (None if (run / FROZEN).is_dir() else STANDARD)
+    source = source or default_source(run)
     cases = cases_of_run(run, source, only)
     with Runner(run, settings, ray=ray, workers=workers) as runner:
         stage = list_work if work_list else render_cases
-        done = stage(runner, cases, probe, seed=seed, seconds=seconds, source=source or "")
+        done = stage(runner, cases, probe, Choices(seed, seconds, source or ""))
     if as_json:
         say_json(done)
     elif isinstance(done, Listed):

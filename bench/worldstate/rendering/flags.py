@@ -12,7 +12,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 PROBE_HELP = "What the model is told: raw (Rule-only), raw_state (Rule+end), harness (the default), or a step between."
 
 _OPTIONS = (
-    click.option("--template", type=flags.FILE, help="A prompt of your own, with slots such as {action} and {ending}."),
+    click.option("--prompt-template", type=flags.FILE, help="A probe of your own, with slots such as {action}."),
     click.option("--backend", metavar="NAME", help="The video backend to test."),
     flags.size_option,
     click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0, metavar="N", help="The video model's seed."),
@@ -26,7 +26,7 @@ _OPTIONS = (
 
 
 def render_options(command: F) -> F:
-    """Adds `template`, `backend`, `size`, `seed` and `seconds`."""
+    """Adds `prompt_template`, `backend`, `size`, `seed` and `seconds`."""
     for option in reversed(_OPTIONS):
         command = option(command)
     return command

@@ -1,5 +1,6 @@
 """Checking a run's own cases before their clips are made, and writing `headless.json`."""
 
+from collections.abc import Container
 from pathlib import Path
 
 from stateworld.bench.running.files import to_json, write_file
@@ -10,8 +11,8 @@ from stateworld.core import FileError
 _MOST_NAMED = 5
 
 
-def check_run(run: Path) -> list[str]:
-    """Returns a note for the manifest if any case fails admission.
+def check_run(run: Path, ids: Container[str]) -> list[str]:
+    """Returns a note for the manifest if any of these cases fails admission.
 
     The official self-check reads the official format, so clips of cases that it cannot hold are `skipped`.
     """
@@ -20,6 +21,8 @@ def check_run(run: Path) -> list[str]:
     for found in read_cases(str(run.absolute() / FROZEN)):
         if isinstance(found, FileError):
             raise found
+        if found.case.id not in ids:
+            continue
         admitted = admit(found)
         checked |= admitted.headless
         skipped += [twin.id for twin in found.case.twins if twin.id not in admitted.headless]

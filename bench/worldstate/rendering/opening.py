@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from stateworld.bench.running.receipts import WORK
 from stateworld.bench.worldstate.case import Case
 from stateworld.bench.worldstate.cases.freezing import freeze_cases
+from stateworld.bench.worldstate.cases.loading import FROZEN, STANDARD, SUITES
 from stateworld.bench.worldstate.manifest import Manifest, read_manifest, write_manifest
 from stateworld.bench.worldstate.rendering.headless import check_run
 from stateworld.core import StateworldError
@@ -20,6 +21,14 @@ _FIXED = {
     "size": "--size",
     "seconds": "--seconds",
 }
+
+
+def default_source(run: Path) -> str | None:
+    """With no `--cases`, a run goes on with its suite, or else with its own copy of its cases, as None."""
+    found = read_manifest(run)
+    if found is None or not (run / FROZEN).is_dir():
+        return STANDARD
+    return found.source if found.source in SUITES else None
 
 
 def require_same_run(run: Path, wanted: Manifest) -> None:
@@ -56,17 +65,21 @@ def open_run(run: Path, cases: Sequence[Case], wanted: Manifest) -> Manifest:
     is_whole = set(earlier.cases) <= {case.id for case in cases}
     manifest = replace(
         wanted,
-        source=earlier.source or wanted.source or (found.source if found else ""),
+        source=_joined(earlier.source, wanted.source) or (found.source if found else ""),
         cases=tuple(sorted({*earlier.cases, *(case.id for case in cases)})),
         notes=tuple(dict.fromkeys((*(() if is_whole else earlier.notes), *wanted.notes))),
     )
     write_manifest(run, manifest)
     freeze_cases(run, cases)
-    manifest = replace(manifest, notes=tuple(dict.fromkeys((*manifest.notes, *check_run(run)))))
+    manifest = replace(manifest, notes=tuple(dict.fromkeys((*manifest.notes, *check_run(run, manifest.cases)))))
     write_manifest(run, manifest)
     for note in manifest.notes:
         warn(note)
     return manifest
+
+
+def _joined(earlier: str, source: str) -> str:
+    return " + ".join(dict.fromkeys(filter(None, (*earlier.split(" + "), source))))
 
 
 def _spelt(value: object) -> str:

@@ -61,9 +61,10 @@ def find_probe(name: str) -> Probe:
 
 
 def choose_probes(names: Sequence[str], template: Path | None) -> list[Probe]:
-    """Those of `--probe` and `--template`, each once. With neither, the harness."""
+    """Those of `--probe` and `--prompt-template`, each once. With neither, the harness."""
     own = [Probe("template", template=read_template(template))] if template else []
-    return [*dict.fromkeys(map(find_probe, names)), *own] or [HARNESS]
+    named = (probe for name in names for probe in (LADDER if name == "all" else [find_probe(name)]))
+    return [*dict.fromkeys(named), *own] or [HARNESS]
 
 
 def probe_words(probe: Probe, case: Case, twin: Twin) -> str:

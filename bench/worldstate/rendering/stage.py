@@ -11,7 +11,7 @@ from stateworld.bench.worldstate.judging.stale import drop_stale_verdicts
 from stateworld.bench.worldstate.manifest import Manifest, write_manifest
 from stateworld.bench.worldstate.rendering import remarks
 from stateworld.bench.worldstate.rendering.opening import open_run
-from stateworld.bench.worldstate.rendering.probes import HARNESS, Probe, find_probe, probe_words
+from stateworld.bench.worldstate.rendering.probes import Probe, probe_words
 from stateworld.bench.worldstate.rendering.shots import plan_shots, uses_preview
 from stateworld.bench.worldstate.rendering.tasks import Made, RenderClay, RenderClip
 from stateworld.core import Abilities, StateworldError
@@ -21,6 +21,14 @@ from stateworld.core.host import NO_BACKEND
 from stateworld.core.rendering.digests import digest
 from stateworld.core.runs.folder import inside
 from stateworld.core.settings import CLAY
+
+
+class Choices(Struct, frozen=True):
+    """`seed` is the video model's. With no `seconds`, clips have the usual length. `source` is that of the cases."""
+
+    seed: int = 0
+    seconds: float | None = None
+    source: str = ""
 
 
 class Rendered(Struct, frozen=True):
@@ -34,20 +42,11 @@ class Rendered(Struct, frozen=True):
     notes: tuple[str, ...]
 
 
-def render_cases(
-    runner: Runner,
-    cases: Sequence[Case],
-    probe: Probe | str = HARNESS,
-    *,
-    seed: int = 0,
-    seconds: float | None = None,
-    source: str = "",
-) -> Rendered:
-    """Renders what the run lacks, on the settings' backend. `source` is where the cases came from."""
-    probe = find_probe(probe) if isinstance(probe, str) else probe
+def render_cases(runner: Runner, cases: Sequence[Case], probe: Probe, choices: Choices) -> Rendered:
+    """Renders what the run lacks, on the settings' backend."""
     run, settings, abilities = runner.run, runner.settings, abilities_of(runner)
-    manifest = open_run(run, cases, intended_run(runner, cases, probe, seed, seconds, source))
-    plan = plan_shots(runner, cases, probe, abilities, seed, seconds)
+    manifest = open_run(run, cases, intended_run(runner, cases, probe, choices))
+    plan = plan_shots(runner, cases, probe, abilities, choices.seed, choices.seconds)
     task = RenderClay if settings.backend == CLAY else RenderClip
     try:
         finished = runner.stage("render", [task(clip, shot, manifest.setup) for clip, shot in plan.shots.items()], Made)
@@ -69,9 +68,7 @@ def render_cases(
     return Rendered(str(run), probe.name, tuple(finished.results), finished.reused, failures, manifest.notes)
 
 
-def intended_run(
-    runner: Runner, cases: Sequence[Case], probe: Probe, seed: int, seconds: float | None, source: str
-) -> Manifest:
+def intended_run(runner: Runner, cases: Sequence[Case], probe: Probe, choices: Choices) -> Manifest:
     """The manifest that rendering would begin with. Raises StateworldError if the probe does not fit a case."""
     settings, abilities = runner.settings, abilities_of(runner)
     for case in cases:
@@ -83,10 +80,10 @@ def intended_run(
         run_id=runner.run.name,
         model=settings.backend,
         mode=probe.name,
-        source=source,
-        seed=seed,
+        source=choices.source,
+        seed=choices.seed,
         size=settings.size,
-        seconds=seconds,
+        seconds=choices.seconds,
         template=probe.template,
         setup=digest((options, replace(abilities, slots=1), is_guided and settings.proxy)),
         prompted=False if settings.backend == CLAY else None,

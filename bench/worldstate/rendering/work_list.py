@@ -15,7 +15,7 @@ from stateworld.bench.worldstate.rendering import remarks
 from stateworld.bench.worldstate.rendering.opening import open_run
 from stateworld.bench.worldstate.rendering.probes import HARNESS_TEXT, Probe
 from stateworld.bench.worldstate.rendering.shots import plan_shots
-from stateworld.bench.worldstate.rendering.stage import abilities_of
+from stateworld.bench.worldstate.rendering.stage import Choices, abilities_of
 from stateworld.bench.worldstate.rendering.tasks import WritePrompt
 from stateworld.core import Abilities, StateworldError
 from stateworld.core.errors import writing
@@ -36,11 +36,9 @@ class Listed(Struct, frozen=True):
     notes: tuple[str, ...]
 
 
-def list_work(
-    runner: Runner, cases: Sequence[Case], probe: Probe, *, seed: int, seconds: float | None, source: str
-) -> Listed:
+def list_work(runner: Runner, cases: Sequence[Case], probe: Probe, choices: Choices) -> Listed:
     """Once each clip is at its `out`, the folder is a run to judge. The list has no place for a preview."""
-    run, backend = runner.run, runner.settings.backend
+    run, backend, seed, seconds = runner.run, runner.settings.backend, choices.seed, choices.seconds
     probe = HARNESS_TEXT if probe.scripted else probe
     if probe.scripted and backend == CLAY:
         raise StateworldError(
@@ -50,8 +48,8 @@ def list_work(
     abilities = abilities_of(runner) if probe.scripted else Abilities(anchor="required")
     notes = [*remarks.of_cases(cases, is_drawn=False, is_guided=False)]
     notes += [f"The prompts are those that the backend {backend} would write."] if probe.scripted else []
-    wanted = Manifest(run.name, "", probe.name, source, external=True, template=probe.template, notes=tuple(notes))
-    manifest = open_run(run, cases, replace(wanted, seed=seed, size=runner.settings.size, seconds=seconds))
+    wanted = Manifest(run.name, "", probe.name, choices.source, True, (), seed, runner.settings.size, seconds)
+    manifest = open_run(run, cases, replace(wanted, template=probe.template, notes=tuple(notes)))
     plan = plan_shots(runner, cases, probe, replace(abilities, anchor="required"), seed, seconds)
     prompts, failures = {clip: shot.words for clip, shot in plan.shots.items()}, plan.failures
     if probe.scripted:

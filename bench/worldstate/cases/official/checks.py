@@ -16,7 +16,7 @@ from stateworld.core.errors import quote
 LOADER, HEADLESS = "loader", "headless"
 
 _ENDS = "terminal_visual_states"
-_OUTCOME = ("judge", "outcome_question")
+_ACTION, _OUTCOME = ("judge", "action_question"), ("judge", "outcome_question")
 _STOPWORDS = frozenset(re.findall(r"\w+", "a an and are as at by from in into is it its of on the to with"))
 
 Demand = tuple[bool, KeyPath, str]
@@ -36,11 +36,7 @@ def _loading(clip: str, own: Half, other: Half, card: str) -> Iterator[Demand]:
     yield record.id == clip, ("id",), f"the id is {quote(record.id)}, but its folder and its side make it {clip}"
     yield bool(judge.initial_questions), ("judge", "initial_questions"), "there is no initial question"
     questions = [(("judge", "initial_questions", index), each) for index, each in enumerate(judge.initial_questions)]
-    for path, each in (
-        *questions,
-        (("judge", "action_question"), judge.action_question),
-        (_OUTCOME, judge.outcome_question),
-    ):
+    for path, each in (*questions, (_ACTION, judge.action_question), (_OUTCOME, judge.outcome_question)):
         is_whole = bool(each.question) and each.expected in each.answers
         yield is_whole, path, "it needs a question, and an `expected` that is one of its `answers`"
     yield record.input_image == other.record.input_image, ("input_image",), "the twins name different pictures"
@@ -55,20 +51,12 @@ def _loading(clip: str, own: Half, other: Half, card: str) -> Iterator[Demand]:
 def _wording(record: Record, side: int) -> Iterator[Demand]:
     occurs, counter = record.terminal_visual_states.occurs, record.terminal_visual_states.not_occurs
     outcome, gold = record.judge.outcome_question, (record.gold_a, record.gold_b)[side]
-    yield (
-        outcome.expected == occurs.judge_label,
-        (*_OUTCOME, "expected"),
-        "the expected answer is not the ending's label",
-    )
+    yield outcome.expected == occurs.judge_label, (*_OUTCOME, "expected"), "`expected` is not the ending's label"
     is_listed = counter.judge_label in outcome.answers and counter.judge_label != outcome.expected
     yield is_listed, (*_OUTCOME, "answers"), "the other ending's label must be another of the answers"
     yield UNCLEAR in outcome.answers, (*_OUTCOME, "answers"), f"{quote(UNCLEAR)} is not among the answers"
     resolved = record.instruction.partition(RESOLVED)[2].partition(". ")[0]
-    yield (
-        resolved == gold,
-        ("instruction",),
-        f"the instruction resolves the rule as {quote(resolved)}, not {quote(gold)}",
-    )
+    yield resolved == gold, ("instruction",), f"the instruction resolves to {quote(resolved)}, not {quote(gold)}"
     for sentence in official_prohibition(counter.phrase, counter.instead_remains):
         yield sentence in record.instruction, ("instruction",), f"the instruction does not say {quote(sentence)}"
     where = (f"gold_{SIDES[side]}",)
@@ -84,17 +72,10 @@ def _states(own: Half, other: Half, side: int) -> Iterator[Demand]:
     occurs, counter = record.terminal_visual_states.occurs, record.terminal_visual_states.not_occurs
     gold, end = record.gold_end_state, own.states[-1]
     ending = f"{occurs.variable} = {quote(occurs.value)}"
-    for key, values in (
-        ("gold_end_state", gold),
-        ("delta", record.delta),
-        ("rule", _mapped(own, (hidden.a, hidden.b)[side])),
-    ):
+    mapped = _mapped(own, (hidden.a, hidden.b)[side])
+    for key, values in (("gold_end_state", gold), ("delta", record.delta), ("rule", mapped)):
         yield values.get(occurs.variable) == occurs.value, (key,), f"`{key}` does not give the ending, {ending}"
-    yield (
-        gold.get(counter.variable) != counter.value,
-        ("gold_end_state",),
-        "the gold end state has the other ending too",
-    )
+    yield gold.get(counter.variable) != counter.value, ("gold_end_state",), "the gold has the other ending too"
     yield set(record.delta) <= set(gold), ("delta",), "`delta` has a variable that the gold end state lacks"
     for path, value in gold.items():
         yield end.get(path) == value, ("gold_end_state", path), f"the rule leaves {path} as {quote(end.get(path))}"

@@ -192,4 +192,4 @@ def _card_file(record: Mapping[str, Any], card: str) -> str:
         "Judge": [f"{each['question']} ({each['expected']})" for each in questions],
     }
     body = "".join(f"\n{RULED} {title} {RULED}\n" + "\n".join(lines) + "\n" for title, lines in sections.items())
-    return f"{record['id']}, the twin of {record['counterpart']}\n{record['genre']}, {record['interaction_family']}\n{body}"
+    return "{id}, the twin of {counterpart}\n{genre}, {interaction_family}\n".format_map(record) + body

@@ -1,0 +1,104 @@
+"""All of the stages in turn, for each of some probes."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from stateworld.bench.running.runner import Runner
+from stateworld.bench.running.task import Desk, Task
+from stateworld.bench.worldstate.case import Case
+from stateworld.bench.worldstate.judging.protocol import JudgeProtocol
+from stateworld.bench.worldstate.judging.stage import judge_clips
+from stateworld.bench.worldstate.manifest import MANIFEST
+from stateworld.bench.worldstate.rendering.opening import require_same_run
+from stateworld.bench.worldstate.rendering.probes import Probe
+from stateworld.bench.worldstate.rendering.stage import Choices, intended_run, render_cases
+from stateworld.bench.worldstate.scoring.comparison import Comparison, compare_conditions
+from stateworld.bench.worldstate.scoring.comparison_reports import write_comparison
+from stateworld.bench.worldstate.scoring.conditions import read_conditions
+from stateworld.bench.worldstate.scoring.metrics import METRICS, Metrics
+from stateworld.bench.worldstate.scoring.stage import score_run
+from stateworld.core import BackendUnavailable, Message, ModelError, StateworldError
+from stateworld.core.answers import say
+from stateworld.core.console import complain
+from stateworld.core.pictures import png_bytes
+
+
+class Result(Struct, frozen=True):
+    """One probe's. `failures` are by clip, from rendering or from judging."""
+
+    run: str
+    failures: dict[str, str]
+    metrics: Metrics
+
+
+class Trial(Struct, frozen=True):
+    """`results` are by probe. One probe alone has no `comparison`."""
+
+    results: dict[str, Result]
+    comparison: Comparison | None
+    comparison_page: str | None
+
+
+class TryJudge(Task[bool], frozen=True):
+    """Shows the judge a blank picture, so that a wrong name or a dead server is found before hours of rendering."""
+
+    needs = "model"
+
+    def perform(self, desk: Desk) -> bool:
+        from PIL import Image
+
+        try:
+            if not desk.model.sees:
+                raise ModelError("it takes no pictures. Choose a vision model.")
+            picture = png_bytes(Image.new("RGB", (64, 64), "white"))
+            say(desk.model, [Message("user", "What colour is this?", (picture,))], most_tokens=1)
+        except StateworldError as error:
+            raise BackendUnavailable(f"the judge does not work, so nothing was rendered: {error}") from error
+        return True
+
+
+def run_trial(
+    out: Path,
+    cases: Sequence[Case],
+    protocols: dict[Probe, JudgeProtocol],
+    choices: Choices,
+    runner_in: Callable[[Path], Runner],
+) -> Trial:
+    """Each probe's run is a folder in `out`. All that could stop a later stage is checked before the first."""
+    if (out / MANIFEST).exists():
+        raise StateworldError(f"{out} is one probe's run. Name a folder that is to hold a run for each probe.")
+    for probe in protocols:
+        require_same_run(folder_of(out, probe), intended_run(runner_in(folder_of(out, probe)), cases, probe, choices))
+    with runner_in(out) as runner:
+        if problem := runner.stage("judge's trial", [TryJudge("a blank picture")], bool).failures:
+            raise StateworldError(f"the judge does not work, so nothing was rendered: {'; '.join(problem.values())}")
+    results = {}
+    for probe, protocol in protocols.items():
+        complain(f"The probe {probe.name}:")
+        with runner_in(run := folder_of(out, probe)) as runner:
+            rendered = render_cases(runner, cases, probe, choices)
+            failures = rendered.failures | judge_clips(runner, cases, protocol).failures
+        if len(failures) == 2 * len(cases):
+            raise StateworldError(f"no clip of {probe.name} was rendered and judged: {next(iter(failures.values()))}")
+        results[probe.name] = Result(str(run), failures, score_run(run, cases))
+    if len(results) == 1:
+        return Trial(results, None, None)
+    comparison = _compare(results)
+    return Trial(results, comparison, str(write_comparison(comparison, out)))
+
+
+def folder_of(out: Path, probe: Probe) -> Path:
+    """With a hyphen, as the official tool's runs have."""
+    return out / probe.name.replace("_", "-")
+
+
+def _compare(results: dict[str, Result]) -> Comparison:
+    """Each probe against the first, and against the one before it."""
+    named = [f"{name}={Path(result.run) / METRICS}" for name, result in results.items()]
+    whole = compare_conditions(read_conditions(named, None, None, False), every_pair=True)
+    wanted = {*pairwise(results), *((next(iter(results)), name) for name in results)}
+    return replace(whole, contrasts=tuple(one for one in whole.contrasts if (one.baseline, one.condition) in wanted))
