@@ -13,7 +13,7 @@ def percent(rate: float | None) -> str:
 
 def points(difference: float | None) -> str:
     """A difference of two rates, in percentage points and with its sign."""
-    return NOTHING if difference is None else f"{difference * 100:+z.1f}"
+    return NOTHING if difference is None else f"{difference * 100:+z.1f}".replace("+0.0", "0.0")
 
 
 def number(value: float | None, places: int = 3) -> str:

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from stateworld.bench.pages.figures import NOTHING
+
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MARKUP = re.compile(
     r"""[\\`*\[\]|~#$]
     | (?<![^\W_])_ | _(?![^\W_])    # Inside a word, an underscore is plain.
     | :(?=//) | (?<=www)\.          # Bare addresses would become links.
-    | ^[-+=](?=[-= ])""",
+    | ^[-+](?=[- ]|$)""",
     re.VERBOSE,
 )
 _LIST_NUMBER = re.compile(r"^(\d+)([.)](?: |$))")
@@ -31,7 +33,9 @@ def bullets(items: Iterable[object]) -> str:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Every cell is escaped."""
-    lines = [f"| {' | '.join(map(escape, row))} |" for row in (header, *rows)]
+    lines = [
+        f"| {' | '.join(NOTHING if cell == NOTHING else escape(cell) for cell in row)} |" for row in (header, *rows)
+    ]
     return "\n".join((lines[0], "|" + "---|" * len(header), *lines[1:]))
 
 

@@ -44,6 +44,7 @@ def score(
 @click.command(short_help="Compare runs pair by pair, with intervals and exact tests.")
 @click.argument("runs", metavar="BASELINE RUN...", nargs=-1, required=True)
 @cases_option
+@only_option
 @official_option
 @click.option("--every-pair", is_flag=True, help="Compare each run with each before it, and not only with the first.")
 @click.option(
@@ -54,6 +55,7 @@ def score(
 def compare(
     runs: tuple[str, ...],
     source: str | None,
+    only: str | None,
     official: bool,
     every_pair: bool,
     seed: int,
@@ -70,7 +72,7 @@ def compare(
     from stateworld.bench.worldstate.scoring.conditions import read_conditions
     from stateworld.bench.worldstate.scoring.terminal import tell_comparison
 
-    conditions = read_conditions(runs, source, official)
+    conditions = read_conditions(runs, source, only, official)
     comparison = compare_conditions(conditions, official=official, seed=seed, every_pair=every_pair)
     page = write_comparison(comparison, out) if out else None
     tell_comparison(comparison, as_json)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from stateworld.bench.worldstate.scoring.measures import MEASURES
 from stateworld.bench.worldstate.scoring.metrics import METRICS
 from stateworld.bench.worldstate.scoring.remarks import gaps
-from stateworld.bench.worldstate.scoring.results import Result, read_result
+from stateworld.bench.worldstate.scoring.results import Result, narrowed, read_result
 from stateworld.core import StateworldError
 from stateworld.core.errors import quote
 
@@ -22,14 +22,14 @@ class Condition(Struct, frozen=True):
     warnings: tuple[str, ...]
 
 
-def read_conditions(arguments: Sequence[str], source: str | None, official: bool) -> list[Condition]:
+def read_conditions(arguments: Sequence[str], source: str | None, only: str | None, official: bool) -> list[Condition]:
     """Each argument is `PATH` or `NAME=PATH`, and those of one name are pooled. A named path may be a glob."""
     paths: dict[str, list[Path]] = {}
     for name, found in _named(arguments):
         paths.setdefault(name, []).extend(found)
     if len(paths) < 2:
         raise StateworldError("compare needs two or more different runs. Those that are given one NAME= count as one.")
-    return [_condition(name, found, source, official) for name, found in paths.items()]
+    return [_condition(name, _results(name, found, source, only), official) for name, found in paths.items()]
 
 
 def shares_of(condition: Condition, key: str) -> dict[tuple[str, str], float]:
@@ -61,10 +61,15 @@ def _short_name(path: Path) -> str:
     return whole.parent.name if whole.name == METRICS else whole.stem if whole.is_file() else whole.name
 
 
-def _condition(name: str, paths: Sequence[Path], source: str | None, official: bool) -> Condition:
+def _results(name: str, paths: Sequence[Path], source: str | None, only: str | None) -> list[Result]:
     if len({(path / METRICS if path.is_dir() else path).resolve() for path in paths}) < len(paths):
         raise StateworldError(f"{quote(name)} is given the same run twice")
-    results, warnings = [read_result(path, source) for path in paths], list[str]()
+    results = [read_result(path, source) for path in paths]
+    return [narrowed(result, only) for result in results] if only else results
+
+
+def _condition(name: str, results: Sequence[Result], official: bool) -> Condition:
+    warnings: list[str] = []
     for result in results:
         where = result.path if len(results) > 1 else name
         warnings += (f"{where}: {warning}" for warning in (*gaps(result.rows, official), *result.warnings))

@@ -2,13 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 from stateworld.bench.worldstate.case import Case
+from stateworld.bench.worldstate.cases.loading import SUITES
+from stateworld.bench.worldstate.judging.protocol import JudgeProtocol
 from stateworld.bench.worldstate.manifest import Manifest
 from stateworld.bench.worldstate.scoring.metrics import Metrics
 from stateworld.bench.worldstate.scoring.rows import Row
+from stateworld.bench.worldstate.verdict import Verdict
 
 _MOST_NAMED = 5
+_SUITES_FOLDER = Path(__file__).parents[1] / "suites"
 
 
 def counted(count: int, noun: str) -> str:
@@ -27,25 +32,29 @@ def judges_of(rows: Iterable[Row]) -> Counter[str]:
     )
 
 
-def what_ran(manifest: Manifest | None, rows: Sequence[Row], given: int, by_us: bool) -> Iterator[str]:
-    """`given` counts the cases before the manifest narrowed them. `by_us` is whether stateworld asked the judge."""
+def of_clips(manifest: Manifest | None, scored: int, given: int) -> Iterator[str]:
+    """`given` counts the cases before the manifest narrowed them to those that are `scored`."""
     if manifest is None:
         yield "The run has no manifest, so nothing records what made its clips."
-    else:
-        probe = f", under the probe {manifest.mode}" if manifest.mode else ""
-        seed = "" if manifest.seed is None else f", with seed {manifest.seed}"
-        yield f"The clips are from {manifest.model or 'an unnamed model'}{probe}{seed}."
-        yield from manifest.notes
-    if (cases := len(rows) // 2) < given:
-        yield f"The run was made on {cases} of the {given} cases, as its manifest says, and is scored on those alone."
+        return
+    probe = f", under the probe {manifest.mode}" if manifest.mode else ""
+    seed = "" if manifest.seed is None else f", with seed {manifest.seed}"
+    yield f"The clips are from {manifest.model or 'an unnamed model'}{probe}{seed}."
+    yield from manifest.notes
+    whole = len(list((_SUITES_FOLDER / manifest.source).glob("*.toml"))) if manifest.source in SUITES else given
+    if scored == len(manifest.cases) < whole:
+        yield f"The run was made on {scored} of {whole} cases, as its manifest says, and is scored on those alone."
+
+
+def of_judge(rows: Sequence[Row], verdicts: Iterable[Verdict], protocol: JudgeProtocol) -> Iterator[str]:
     yield f"The judge is {' and '.join(judges_of(rows))}."
-    if by_us:
-        yield (
-            "stateworld's prompts and its questions to the judge are in its own words, so these scores are not "
-            "interchangeable with the official tool's."
-        )
-    else:
-        yield "Another tool made the verdicts. stateworld only scored them, and words their counter questions itself."
+    if not (samplings := sorted({verdict.sampling for verdict in verdicts if verdict.key})):
+        yield "Another tool made the verdicts. Where a report quotes a counter question, the wording is our own."
+        return
+    yield f"It saw frames under {' and '.join(samplings)} sampling."
+    if protocol.templates:
+        yield "Its questions were worded by the templates in judging.json."
+    yield "stateworld's prompts and questions are in its own words, so scores may differ from the official tool's."
 
 
 def gaps(rows: Sequence[Row], official: bool) -> Iterator[str]:

@@ -37,7 +37,7 @@ def report_page(metrics: Metrics, exhibits: Sequence[Exhibit], clips: Mapping[st
         clip_shares=_shares(CLIP_CLASSES, metrics.clip_classes),
         pair_shares=_shares(PAIR_CLASSES, metrics.pair_classes),
         families=_strict_by(metrics.by_family),
-        sides=_strict_by({f"Twin {side}": rates for side, rates in metrics.by_side.items()}),
+        sides=bar_plot([_mark(f"Twin {side}", rates["STRICT"]) for side, rates in metrics.by_side.items()]),
         themes=_strict_by(metrics.by_theme),
         cases=[list(twins) for _, twins in groupby(exhibits, lambda exhibit: exhibit.case.id)],
         class_of_case={pair[0].case_id: pair_class(pair) for pair in pairs_of(metrics.rows)},

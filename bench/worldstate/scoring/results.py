@@ -1,6 +1,7 @@
 """A finished result, to compare: a run's verdicts, or a `metrics.json` from any of the three tools that write one."""
 
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from stateworld.bench.worldstate.scoring.rows import Row
 from stateworld.bench.worldstate.scoring.stage import measure_run
 from stateworld.bench.worldstate.scoring.verdicts import VERDICTS
 from stateworld.core import FileError, StateworldError
-from stateworld.core.errors import quote
+from stateworld.core.errors import quote, unknown
 
 _SECOND_DIALECT = {
     "ENDFOLLOW": "EndingFollow",
@@ -64,6 +65,17 @@ def read_result(path: Path, source: str | None) -> Result:
     metrics = measure_run(path, cases_of_run(path, source))
     probe = metrics.summary["meta"].prompt_mode or ""
     return Result(str(path), probe, metrics.rows, metrics.notes, tuple(doubts_of_judges(metrics.rows)))
+
+
+def narrowed(result: Result, only: str) -> Result:
+    """To the cases of `--only`."""
+    cases, chosen = dict.fromkeys(row.case_id for row in result.rows), set[str]()
+    for pattern in filter(None, map(str.strip, only.split(","))):
+        if not (found := {case for case in cases if case == pattern or fnmatchcase(case, pattern)}):
+            raise StateworldError(f"--only: in {result.path}: {unknown('case', pattern, cases)}")
+        chosen |= found
+    note = f"Only {len(chosen)} of its {len(cases)} cases are compared."
+    return replace(result, rows=tuple(r for r in result.rows if r.case_id in chosen), notes=(*result.notes, note))
 
 
 def _from_file(path: Path, file: Path) -> Result:

@@ -19,21 +19,21 @@ from stateworld.core.rendering.digests import digest
 from stateworld.core.rendering.video import add_h264_stream
 from stateworld.core.runs.folder import inside
 
-_RATE = 15
-_TICK = Fraction(1, 1000)
+_TICK = Fraction(1, 90_000)
 _QUALITIES = (27, 32, 37, 42, 47)
 """x264's rate factors, from the best. The first that fits is used."""
 
 
 class Allowance(Struct, frozen=True):
-    """A clip's longer side in pixels, and its size in bytes."""
+    """A clip's longer side in pixels, its frames a second, and its size in bytes."""
 
     pixels: int
+    fps: int
     size: int
 
 
-FOR_REPORTS = Allowance(480, 90_000)
-FOR_RATERS = Allowance(640, 140_000)
+FOR_REPORTS = Allowance(512, 15, 90_000)
+FOR_RATERS = Allowance(640, 30, 130_000)
 
 
 class SmallClip(Struct, frozen=True):
@@ -53,7 +53,7 @@ def small_clips(run: Path, clips: Sequence[str], allowance: Allowance, out: Path
         meter.show(len(made), failed, clip)
         try:
             made[clip] = _small_clip(video, allowance, out)
-        except (StateworldError, OSError) as error:
+        except (StateworldError, OSError, av.FFmpegError) as error:
             failed += 1
             meter.tell(f"{clip} is left out of the page: {error}")
     meter.close(len(made), failed)
@@ -69,21 +69,21 @@ def _small_clip(video: Path, allowance: Allowance, out: Path) -> SmallClip:
     stem = f"{WORK}/embed/{digest((video, allowance))}"
     movie, still = inside(out, f"{stem}.mp4"), inside(out, f"{stem}.jpg")
     if not (movie.is_file() and still.is_file()):
-        frames, picture = _small_frames(video, allowance.pixels), io.BytesIO()
+        frames, picture = _small_frames(video, allowance), io.BytesIO()
         frames[-1][1].save(picture, "JPEG", quality=70, optimize=True)
         write_file(out, f"{stem}.jpg", picture.getvalue())
-        write_file(out, f"{stem}.mp4", _fitted(frames, allowance.size))
+        write_file(out, f"{stem}.mp4", _fitted(frames, allowance))
     return SmallClip(data_address(movie.read_bytes(), "video/mp4"), data_address(still.read_bytes(), "image/jpeg"))
 
 
-def _small_frames(video: Path, pixels: int) -> list[tuple[Fraction, Image.Image]]:
+def _small_frames(video: Path, allowance: Allowance) -> list[tuple[Fraction, Image.Image]]:
     """With their times. The true first and last frames are always among them."""
     frames: list[tuple[Fraction, Image.Image]] = []
     for moment in read_moments(video):
-        if not frames or int(moment.start * _RATE) > int(frames[-1][0] * _RATE):
-            frames.append((moment.start, _shrunk(moment.frame, pixels)))
+        if not frames or int(moment.start * allowance.fps) > int(frames[-1][0] * allowance.fps):
+            frames.append((moment.start, _shrunk(moment.frame, allowance.pixels)))
     if moment.start > frames[-1][0]:
-        frames.append((moment.start, _shrunk(moment.frame, pixels)))
+        frames.append((moment.start, _shrunk(moment.frame, allowance.pixels)))
     return frames
 
 
@@ -94,17 +94,19 @@ def _shrunk(frame: av.VideoFrame, pixels: int) -> Image.Image:
     return Image.fromarray(small).rotate(round(frame.rotation / 90) * 90, expand=True)
 
 
-def _fitted(frames: Sequence[tuple[Fraction, Image.Image]], size: int) -> bytes:
+def _fitted(frames: Sequence[tuple[Fraction, Image.Image]], allowance: Allowance) -> bytes:
     for quality in _QUALITIES:
         movie = io.BytesIO()
         with av.open(movie, "w", "mp4") as container:
-            stream = add_h264_stream(container, frames[0][1].size, _RATE, {"preset": "veryfast", "crf": str(quality)})
+            options = {"preset": "veryfast", "tune": "zerolatency", "crf": str(quality)}
+            stream = add_h264_stream(container, frames[0][1].size, allowance.fps, options)
             stream.codec_context.time_base = _TICK
-            for index, (start, picture) in enumerate(frames):
+            for start, picture in frames:
                 frame = av.VideoFrame.from_image(picture)  # type: ignore[no-untyped-call]
-                frame.pts, frame.time_base = round(start / _TICK) + (index == len(frames) - 1), _TICK
-                container.mux(stream.encode(frame))
-            container.mux(stream.encode(None))
-        if movie.tell() <= size:
+                frame.pts, frame.time_base = round(start / _TICK), _TICK
+                for packet in stream.encode(frame):  # With no latency, each frame comes straight out.
+                    packet.duration = round(1 / (allowance.fps * _TICK))
+                    container.mux(packet)
+        if len(movie.getvalue()) <= allowance.size:
             break
     return movie.getvalue()

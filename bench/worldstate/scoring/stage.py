@@ -14,7 +14,7 @@ from stateworld.bench.worldstate.manifest import Manifest, read_manifest
 from stateworld.bench.worldstate.scoring.exhibits import exhibits_of
 from stateworld.bench.worldstate.scoring.markdown_reports import failures_markdown, report_markdown
 from stateworld.bench.worldstate.scoring.metrics import METRICS, Meta, Metrics, compute_metrics
-from stateworld.bench.worldstate.scoring.remarks import doubts, gaps, some, what_ran
+from stateworld.bench.worldstate.scoring.remarks import doubts, gaps, of_clips, of_judge, some
 from stateworld.bench.worldstate.scoring.report_page import report_page
 from stateworld.bench.worldstate.scoring.rows import mark
 from stateworld.bench.worldstate.scoring.small_clips import FOR_REPORTS, small_clips
@@ -42,7 +42,7 @@ def score_run(
 def measure_run(run: Path, cases: Sequence[Case], official: bool = False) -> Metrics:
     """The metrics of a run's verdicts. It needs nothing else in the run, and writes nothing."""
     files, manifest, protocol = verdict_files(run), read_manifest(run), choose_protocol(run=run)
-    chosen = cases_made(manifest, cases)
+    chosen = _cases_made(manifest, cases)
     twins = [(case, twin) for case in chosen for twin in case.twins]
     verdicts = {twin.id: read_verdict(files[twin.id]) for _, twin in twins if twin.id in files}
     if not verdicts:
@@ -53,13 +53,12 @@ def measure_run(run: Path, cases: Sequence[Case], official: bool = False) -> Met
     rows = [mark(case, twin, verdicts.get(twin.id), protocol.templates or Templates()) for case, twin in twins]
     if {row.grounded_ok for row in rows if row.is_judged} == {None}:  # No clip can fail what the judge never asks.
         rows = [replace(row, grounded_ok=None) for row in rows]
-    by_us = any(verdict.key for verdict in verdicts.values())
-    notes = what_ran(manifest, rows, len(cases), by_us)
+    notes = (*of_clips(manifest, len(chosen), len(cases)), *of_judge(rows, verdicts.values(), protocol))
     warnings = (*gaps(rows, official), *doubts(manifest, chosen, rows, files))
     return compute_metrics(rows, _meta(run, manifest, protocol, verdicts.values()), official, notes, warnings)
 
 
-def cases_made(manifest: Manifest | None, cases: Sequence[Case]) -> list[Case]:
+def _cases_made(manifest: Manifest | None, cases: Sequence[Case]) -> list[Case]:
     """A run that was made with `--only` lacks the other cases, and has not failed them."""
     return [case for case in cases if manifest is None or not manifest.cases or case.id in manifest.cases]
 
