@@ -90,6 +90,7 @@ function reelIn(root) {
     if (playing) slider.value = share;
   });
   for (const control of [button, ...reel.videos]) control.onclick = () => reel.toggle();
+  slider.value = reel.videos[0].poster ? 1 : 0; // A poster is of the last frame.
   slider.oninput = () => reel.seek(Number(slider.value));
   return reel;
 }

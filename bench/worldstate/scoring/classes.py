@@ -25,6 +25,7 @@ PAIR_CLASSES: Classes = {
 CONTRADICTIONS: dict[Contradiction, str] = {
     "forbidden_yet_unseen": "ends in the forbidden outcome, which is also said never to happen",
     "change_in_still_clip": "is said to show a change, though its picture never changes",
+    "opposite_answers": "gets opposite answers to the same question, put in other ways",
 }
 
 

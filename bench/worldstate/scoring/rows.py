@@ -15,7 +15,7 @@ from stateworld.core.notation import spell_value
 YES, NO = "yes", "no"
 
 Status = Literal["judged", "unreadable", "missing"]
-Contradiction = Literal["forbidden_yet_unseen", "change_in_still_clip"]
+Contradiction = Literal["forbidden_yet_unseen", "change_in_still_clip", "opposite_answers"]
 
 
 class Row(Struct, frozen=True, kw_only=True):
@@ -97,7 +97,7 @@ def mark(case: Case, twin: Twin, verdict: Verdict | None, templates: Templates) 
         status=status,
         protocol=verdict.protocol,
         grounded_ok=is_grounded if asks_action else None,
-        contradictions=_contradictions(twin, outcome, counter, action, verdict.changed),
+        contradictions=_contradictions(twin, outcome, counter, action, verdict),
     )
 
 
@@ -127,12 +127,14 @@ def _option(answer: str | None, options: Iterable[str]) -> str | None:
 
 
 def _contradictions(
-    twin: Twin, outcome: str | None, counter: str | None, action: str | None, changed: bool | None
+    twin: Twin, outcome: str | None, counter: str | None, action: str | None, verdict: Verdict
 ) -> tuple[Contradiction, ...]:
     found: list[Contradiction] = []
     if outcome == twin.forbidden.label and counter == NO:
         found.append("forbidden_yet_unseen")
     changes = [ending.label for ending in (twin.ending, twin.forbidden) if ending.phrase != ending.start]
-    if changed is False and (action == YES or outcome in changes):
+    if verdict.changed is False and (action == YES or outcome in changes):
         found.append("change_in_still_clip")
+    if verdict.details.get("contradicted"):
+        found.append("opposite_answers")
     return tuple(found)

@@ -48,7 +48,7 @@ def small_clips(run: Path, clips: Sequence[str], allowance: Allowance, out: Path
     videos = {clip: video for clip in clips if has_content(video := video_file(run, clip))}
     if not videos:
         return {}
-    meter, made, failed = Meter("embed", len(videos), 0), {}, 0
+    meter, made, failed = Meter("embed", len(videos), 0), dict[str, SmallClip](), 0
     for clip, video in videos.items():
         meter.show(len(made), failed, clip)
         try:

@@ -41,8 +41,9 @@ def score_run(
 
 def measure_run(run: Path, cases: Sequence[Case], official: bool = False) -> Metrics:
     """The metrics of a run's verdicts. It needs nothing else in the run, and writes nothing."""
-    files, manifest, protocol = verdict_files(run), read_manifest(run), choose_protocol(run=run)
-    chosen = _cases_made(manifest, cases)
+    files, manifest, protocol = verdict_files(run), _manifest_of(run, cases), choose_protocol(run=run)
+    # A run that was made with `--only` lacks the other cases, and has not failed them.
+    chosen = [case for case in cases if manifest is None or not manifest.cases or case.id in manifest.cases]
     twins = [(case, twin) for case in chosen for twin in case.twins]
     verdicts = {twin.id: read_verdict(files[twin.id]) for _, twin in twins if twin.id in files}
     if not verdicts:
@@ -58,9 +59,10 @@ def measure_run(run: Path, cases: Sequence[Case], official: bool = False) -> Met
     return compute_metrics(rows, _meta(run, manifest, protocol, verdicts.values()), official, notes, warnings)
 
 
-def _cases_made(manifest: Manifest | None, cases: Sequence[Case]) -> list[Case]:
-    """A run that was made with `--only` lacks the other cases, and has not failed them."""
-    return [case for case in cases if manifest is None or not manifest.cases or case.id in manifest.cases]
+def _manifest_of(run: Path, cases: Sequence[Case]) -> Manifest | None:
+    """Another tool's may list its cases by their twins' ids."""
+    manifest, owners = read_manifest(run), {twin.id: case.id for case in cases for twin in case.twins}
+    return manifest and replace(manifest, cases=tuple(dict.fromkeys(owners.get(id_, id_) for id_ in manifest.cases)))
 
 
 def _meta(run: Path, manifest: Manifest | None, protocol: JudgeProtocol, verdicts: Collection[Verdict]) -> Meta:

@@ -46,16 +46,14 @@ def run(bench):
     bench.film(run, frames=2)
     (run / "manifest.json").write_text('{"model": "secret-model"}')
     (run / "rating-keys").mkdir()
-    (run / "rating-keys/secret.json").write_text('"seeded"')
+    (run / "rating-keys/secret.json").write_text('"a secret"')
     bench.call("rate", run)
     return run
 
 
 def test_the_page_tells_nothing_of_sides_models_or_expected_answers(bench, run):
     source = re.sub(r"base64,[\w+/=]+", "", (run / "rate.html").read_text(encoding="utf-8"))
-    assert not re.search(
-        r"secret|seeded|c0\d-[AB]|\"c0\d\"|OVER|UNDER|wiring|umpire|expected|forbidden|counter", source
-    )
+    assert not re.search(r"secret|c0\d-[AB]|\"c0\d\"|OVER|UNDER|wiring|umpire|expected|forbidden|counter", source)
     sheet = sheet_of(run / "rate.html")
     key, clips = key_of(run, sheet), sheet["items"][:8]
     order = [key[item["id"]]["subject"] for item in clips]

@@ -182,9 +182,11 @@ def test_grounded_needs_the_first_frame_the_action_and_a_change(bench):
 def test_a_judge_that_is_not_asked_about_the_action_has_no_grounded_rate(bench):
     bench.case("c")
     run = bench.folder / "run"
-    bench.verdict(run, "c-A", "a+", {"initial": [], "action": None}, protocol="blind", sampling="exact", key="k")
+    blind = {"protocol": "blind", "sampling": "exact", "key": "k", "details": {"contradicted": True}}
+    bench.verdict(run, "c-A", "a+", {"initial": [], "action": None}, **blind)
     metrics = bench.json("score", run)
     assert metrics["rates"]["GROUNDED"]["rate"] is metrics["summary"]["meta"]["fps"] is None
+    assert metrics["contradictions"]["opposite_answers"] == ["c-A"]
     assert "in its own words" in metrics["notes"][-1]
 
 
@@ -204,6 +206,17 @@ def test_a_run_is_scored_on_its_manifests_cases_and_every_report_says_what_ran(b
     out = bench.folder / "part"
     assert "Not scored: 1 case (c01)" in bench.call("score", run, "--only", "c00", "--out", out).stderr
     assert [json.loads((each / "metrics.json").read_bytes())["summary"]["clips"] for each in (run, out)] == [4, 2]
+
+
+@pytest.mark.parametrize("ids", [["first"], ["first-A", "first-B"]])
+def test_a_run_on_part_of_a_suite_says_so_from_its_own_copy_of_the_cases(bench, ids):
+    bench.case("first")
+    run = bench.run("run", "a+b+")
+    bench.cases.rename(run / "cases")
+    (run / "manifest.json").write_text(json.dumps({"source": "hard", "cases": ids}))
+    metrics = bench.json("score", run, cases=False)
+    assert "made on 1 of 20 cases" in metrics["notes"][1]
+    assert metrics["warnings"] == []
 
 
 def test_the_markdown_reports_have_the_official_layout(bench):
