@@ -73,7 +73,7 @@ class AskGate(Task[Gate], frozen=True):
 
     def perform(self, desk: Desk) -> Gate:
         model = _judge(desk)
-        questions = [probes.about_frame(self.event, question) for question in (probes.SUBJECT, probes.EVIDENCE)]
+        questions = probes.about_frame(self.event)
         _, pictures = _pictures(self.video, digest(self.video), self.frames)
         subject, evidence = zip(*([_yes(model, text, [one]) for text in questions] for one in pictures), strict=True)
         return Gate(_failure(evidence) and _failure(subject), subject, evidence, _name(model))

@@ -1,5 +1,6 @@
 """The yes-or-no questions behind D3 to D6, and the gate. The ids and signs are WRBench's, and the words are ours."""
 
+import re
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
@@ -75,8 +76,8 @@ PROBES = {
 }
 GATED = ("d5", "d6")
 
-SUBJECT = "Is the person or animal that this sentence is about clearly visible in the picture?"
-EVIDENCE = "Can you see, in the picture, how this event is going or how it has turned out, whether rightly or wrongly?"
+_SUBJECT = re.compile(r"(?:The|An?) ((?:[\w-]+ ){1,3}?)\w*[^\Ws]s\b")
+"""What comes before the verb, in a sentence such as Natural-25's."""
 _ANSWER = "Answer yes or no."
 
 
@@ -90,8 +91,16 @@ def about_clip(event: str, dimension: str, probe: Probe, seconds: Sequence[float
     )
 
 
-def about_frame(event: str, question: str) -> str:
-    return f'This is one frame of a video that is meant to show: "{event}"\n{question} {_ANSWER}'
+def about_frame(event: str) -> tuple[str, str]:
+    """The gate's two questions: one on the subject, and one on any evidence of the event.
+
+    A small model finds a subject only if it is named, and told to say yes or no it finds one everywhere.
+    """
+    opening = f'This is one frame of a video that is meant to show: "{event}"\n'
+    subject = f"{opening}Is the one who does that in this picture? {_ANSWER}"
+    if named := _SUBJECT.match(event):
+        subject = f"Is there any {named[1]}in this picture? Answer in one word."
+    return subject, f"{opening}Can you see how that is going, or how it has turned out, rightly or wrongly? {_ANSWER}"
 
 
 def dimension_score(dimension: str, yes: Mapping[str, float]) -> float:

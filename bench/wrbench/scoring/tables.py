@@ -56,7 +56,7 @@ def averages_in_words(result: Result) -> list[str]:
     return [
         f"The published average is the mean of {', '.join(metric.short for metric in IN_AVERAGE)}."
         + f" Missing here: {', '.join(lacking)}." * bool(lacking),
-        f"WorldFoundry's fallback has CamPrec for CamAlign, and drops what is missing. It has {len(present)} of 6 here.",
+        f"WorldFoundry's fallback has CamPrec for CamAlign, and drops what is missing: {len(present)} of 6 are here.",
     ]
 
 

@@ -1,0 +1,82 @@
+import json
+
+import numpy as np
+import pytest
+
+from stateworld.bench.wrbench.scoring.camera import alignment, precision
+from stateworld.bench.wrbench.scoring.pose_files import read_poses
+from stateworld.spatial.cameras.grammar import frame_count, parse_script, pose_at, preset_script
+from support import shared
+
+
+def scripted(script):
+    segments = parse_script(script)
+    return np.array([pose_at(segments, frame) for frame in range(frame_count(segments))])
+
+
+def from_rows(rows):
+    return np.array([[*row, 0, 0, 0, 1] for row in rows], float).reshape(-1, 4, 4)
+
+
+def test_d1_matches_every_pair_of_the_oracle():
+    oracle = json.loads(shared("data/wrbench/oracle.json").read_text())
+    asked, tolerance = oracle["requested_9_frames"], oracle["tolerance"]
+    pairs = [
+        (one, one["requested"], from_rows(asked[one["requested"]]["poses"]), from_rows(one["estimated"]), "scores")
+        for one in oracle["d1_pairs"]
+    ] + [
+        (
+            one,
+            one["camera_type"],
+            scripted(one["requested_script"]),
+            scripted(one["estimated_script"]),
+            "scores_81_frames",
+        )
+        for one in oracle["d1_pairs_81_frames"]
+    ]
+    assert len(pairs) == 20
+    for pair, camera, target, found, kind in pairs:
+        aligned, theirs = alignment(camera, found), pair["camprec"]
+        assert aligned.score == pytest.approx(pair["camalign"]["score"], abs=tolerance[kind])
+        assert aligned.status == pair["camalign"]["status"]
+        assert (len(target) == len(found)) == (theirs["d1_status"] == "ok")
+        if theirs["d1_status"] == "ok":
+            ours = precision(camera, target, found)
+            wanted = theirs["d1_camera_accuracy"], theirs["d1_pose_reward"], theirs["trans_shape_error"]
+            assert (ours.score, ours.reward, ours.translation_error) == pytest.approx(wanted, abs=tolerance[kind])
+            assert ours.rotation_error == pytest.approx(theirs["rot_mae_deg"], abs=tolerance["angles_deg"])
+            assert list(filter(None, [ours.flag])) == theirs["d1_flags"]
+
+
+@pytest.mark.parametrize(
+    ("camera", "found", "precise", "flag", "aligned"),
+    [
+        ("yaw_RL", "yaw:right:15@5,yaw:left:15@5", np.exp(-0.5), "", 13 / 28),
+        ("yaw_RL", "yaw:left:60@5,yaw:right:60@5", 0, "yaw_direction_mismatch", 0),
+        ("yaw_LR", "yaw:left:1@10", 0, "weak_yaw_motion", 0),
+        ("pan_LR", "pan:left:7@5,pan:right:7@5", 1, "", None),
+        ("pan_LR", "static@10", 0, "weak_pan_motion", None),
+        ("static", "pitch:up:1@10", 1, "", 0.8),
+        ("static", "dolly:forward:0.06@10", 0, "static_motion_detected", 0.4),
+    ],
+)
+def test_scores_worked_by_hand(camera, found, precise, flag, aligned):
+    poses = scripted("roll:cw:20+crane:up:2@1")[0] @ scripted(found)
+    ours = precision(camera, scripted(preset_script(camera, 10)), poses)
+    assert (ours.score, ours.flag) == (pytest.approx(precise, abs=1e-6), flag)
+    assert alignment(camera, poses).score == pytest.approx(aligned)
+
+
+def test_a_pose_file_may_leave_out_the_last_row(tmp_path):
+    poses = scripted("yaw:left:9@3")
+    np.save(tmp_path / "poses.npy", poses[:, :3].astype(np.float32))
+    assert read_poses(tmp_path / "poses.npy") == pytest.approx(poses, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [np.eye(4), np.zeros((2, 3, 4)), np.ones((2, 4, 4)), np.full((1, 4, 4), np.nan), np.zeros((0, 4, 4)), [{}], ["a"]],
+)
+def test_anything_else_is_no_poses(tmp_path, content):
+    np.save(tmp_path / "poses.npy", content)
+    assert read_poses(tmp_path / "poses.npy") is None
