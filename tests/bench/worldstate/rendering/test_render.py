@@ -1,0 +1,160 @@
+import importlib
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from stateworld.bench.worldstate.cases.loading import cases_of_run, load_cases
+from stateworld.bench.worldstate.manifest import read_manifest
+from stateworld.core import RenderError, read_frames
+from stateworld.core.rendering.digests import digest
+
+OPTIONS = "proxy = 'slate'\nretakes = 3\n[options.slate]\nreal_time = false\nfps = 8\nlengths = [16, 40, 80]\n"
+
+
+@pytest.fixture
+def asked(slate, settings_file, monkeypatch):
+    """The requests that the backend has been given, each with its anchor's digest."""
+    settings_file.write_text(OPTIONS)
+    backend, asked = importlib.import_module("slate").Slate, []
+    render, prompt = backend.render, backend.prompt
+
+    def noting(self, request, report):
+        asked.append(request)
+        return render(self, request, report)
+
+    monkeypatch.setattr(backend, "render", noting)
+    monkeypatch.setattr(
+        backend, "prompt", lambda self, r: type(prompt(self, r))(r.words) if r.words else prompt(self, r)
+    )
+    return asked
+
+
+@pytest.fixture
+def render(call, asked, official_case, tmp_path):
+    source = official_case().parent
+
+    def render(*flags, run="run", cases=source, **expected):
+        flags = "--backend", "slate", "--size", "32x16", "--json", *(("--cases", cases) if cases else ()), *flags
+        return json.loads(call("render", tmp_path / run, *flags, **expected).stdout)
+
+    return render
+
+
+def test_probes_share_the_first_frame_length_and_seed_and_only_the_harness_has_a_preview(render, asked, tmp_path):
+    for probe in ("raw", "harness_text", "harness"):
+        render("--probe", probe, "--seed", 7, run=probe)
+    [case] = cases_of_run(tmp_path / "raw", None)
+    assert {(digest(r.anchor), r.frames, r.seed, r.references) for r in asked} == {(digest(case.frame), 40, 7, ())}
+    assert [bool(request.preview) for request in asked] == [False] * 4 + [True] * 2
+    assert [request.words for request in asked] == [*(twin.card for twin in case.twins), *[""] * 4]
+    assert (tmp_path / "raw/prompts/B01-B.txt").read_bytes() == case.twins[1].card.encode()
+    assert "tide_count" not in repr(asked[2:])
+
+
+def test_rough_bodies_reach_no_prompt_and_a_preview_of_them_is_told(render, asked):
+    assert not any("rough" in note for note in render("--probe", "harness_text", run="text")["notes"])
+    assert not any(entity.prop for entity in asked[0].script.after.entities)
+    assert any("previews do not match" in note for note in render()["notes"])
+
+
+def test_a_run_has_the_official_files_and_outlives_its_source(render, asked, tmp_path):
+    render("--probe", "raw")
+    manifest = json.loads((tmp_path / "run/manifest.json").read_text())
+    assert list(manifest)[:6] == ["run_id", "model", "mode", "source", "external", "cases"]
+    assert [manifest[key] for key in ("model", "mode", "cases", "prompted")] == ["slate", "raw", ["B01"], True]
+    headless = json.loads((tmp_path / "run/headless.json").read_text())
+    assert headless == {"passed": 2, "total": 2, "problems": {}, "skipped": []}
+
+    shutil.rmtree(tmp_path / "official")
+    (tmp_path / "run/videos/B01-B.mp4").write_bytes(b"torn")
+    assert render("--probe", "raw", cases=None)["reused"] == 1
+    assert len(asked) == 3
+
+
+def test_a_case_that_fails_its_checks_is_rendered_and_told(render, official_case, tmp_path):
+    official_case("B02", lambda record, side: record.update(delta={} if side else record["delta"]))
+    assert any("B02 (`delta` does not give" in note for note in render()["notes"])
+    headless = json.loads((tmp_path / "run/headless.json").read_text())
+    assert (headless["passed"], headless["total"], list(headless["problems"])) == (3, 4, ["B02-B"])
+
+
+def test_more_cases_may_join_a_run(render, official_case, tmp_path):
+    official_case("B02")
+    render("--only", "B02")
+    render("--only", "B01")
+    assert read_manifest(tmp_path / "run").cases == ("B01", "B02")
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (("--seed", 1), "--seed 0, not 1"),
+        (("--probe", "raw"), "--probe harness, not raw"),
+        (("--backend", "chalk"), "--backend slate, not chalk"),
+        (("--size", "64x32", "--seconds", 2), "--size 32x16, not 64x32; --seconds left out, not 2.0"),
+        (("--work-list",), "a backend's own clips"),
+        ((), "other options for slate"),
+    ],
+)
+def test_a_run_is_never_mixed(render, refused, settings_file, tmp_path, flags, words):
+    render()
+    before = digest(sorted(path for path in (tmp_path / "run").rglob("*.*") if path.is_file()))
+    settings_file.write_text(OPTIONS + ("" if flags else "note = 'new'"))
+    assert words in refused("render", tmp_path / "run", "--backend", "slate", "--size", "32x16", *flags)
+    assert digest(sorted(path for path in (tmp_path / "run").rglob("*.*") if path.is_file())) == before
+
+
+def test_a_false_start_binds_nothing_and_a_failed_clip_exits_1(render, official_case, settings_file, tmp_path):
+    settings_file.write_text(OPTIONS + "turn1 = 'raise'")
+    assert list(render("--seed", 5, status=1)["failures"]) == ["B01-A", "B01-B"]
+    settings_file.write_text(OPTIONS)
+    render(cases=official_case("B02"))
+    assert [case.id for case in cases_of_run(tmp_path / "run", None)] == ["B02"]
+
+
+def test_a_changed_case_never_keeps_its_old_clip(render, official_case, monkeypatch, tmp_path):
+    def fail(*arguments):
+        raise RenderError("no")
+
+    render()
+    official_case(edit=lambda record, side: record.update(shared_action="The lifeguard bows."))
+    monkeypatch.setattr("slate.Slate.render", fail)
+    render(status=1)
+    assert not list((tmp_path / "run/videos").iterdir())
+
+
+def test_a_folder_that_is_not_a_run_is_left_alone(refused, official_case):
+    folder = official_case()
+    assert "is not a run" in refused("render", folder, "--cases", folder)
+
+
+def test_the_work_list_has_all_that_an_outside_model_needs(render, asked, refused, tmp_path):
+    listed = render("--work-list", "--probe", "raw")
+    jobs = [json.loads(line) for line in Path(listed["work_list"]).read_text().splitlines()]
+    [case], run = load_cases(str(tmp_path / "official")), tmp_path / "run"
+    assert list(jobs[1].items()) == [
+        ("case", "B01"),
+        ("side", "B"),
+        ("mode", "raw"),
+        ("prompt", case.twins[1].card),
+        ("image", str(run / "cases/B01/input.png")),
+        ("out", str(run / "videos/B01-B.mp4")),
+    ]
+    assert (asked, read_manifest(run).external) == ([], True)
+
+    assert render("--work-list", run="harness")["probe"] == "harness_text"
+    assert (tmp_path / "harness/prompts/B01-A.txt").read_text().endswith("[anchor=True references=0 preview=False]")
+    assert "--probe raw" in refused("render", tmp_path / "clay", "--cases", run, "--work-list")
+
+
+def test_on_clay_twins_open_alike_and_end_apart_and_no_prompt_is_claimed(call, proxy, official_case, tmp_path):
+    told = call("render", tmp_path / "run", "--cases", official_case(), "--size", "48x32", "--probe", "raw").stderr
+    a, b = ([pixels for _, pixels in read_frames(tmp_path / f"run/videos/B01-{side}.mp4")] for side in "AB")
+    first, last = (np.abs(a[index].astype(int) - b[index]).max() for index in (0, -1))
+    assert first < 40 < last
+    assert "measures nothing of the probe's words" in told
+    assert read_manifest(tmp_path / "run").prompted is False
+    assert not (tmp_path / "run/prompts").exists()
