@@ -6,6 +6,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
+_DEEPEST = 16
+
 
 class Locator(Struct, frozen=True):
     """Only with `outside` may a path, or a link, lead out of the `run`."""
@@ -27,6 +29,7 @@ class Locator(Struct, frozen=True):
         if self.outside and not Path(written).is_absolute() and (found := self.allowed(near / written)):
             return found
         within = Locator(self.run)
-        ends = [folder.joinpath(*parts[start:]) for start in range(len(parts)) for folder in (near, self.run)]
+        starts = range(len(parts))[-_DEEPEST:]
+        ends = [folder.joinpath(*parts[start:]) for start in starts for folder in (near, self.run)]
         found = next(filter(within.allowed, ends), None)
         return found or (next(filter(self.allowed, (near / written, *ends)), None) if self.outside else None)

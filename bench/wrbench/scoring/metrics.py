@@ -80,7 +80,7 @@ IN_FALLBACK = (PRECISION, D2, D3, D4, D5, D6)
 
 _LOW_N, _LOW_SUPPORT = 10, 0.10
 _STAND_IN_NAME = re.compile(r"(?<![a-z])(clay|random)(?![a-z])", re.I)
-_STAND_IN_NOTE = re.compile(r"random[- ]weight|weights (are|were) random", re.I)
+_STAND_IN_NOTE = re.compile(r"random[- ]weight|weights (are|were) random|no video model's result", re.I)
 
 
 class Score(Struct, frozen=True):

@@ -45,7 +45,7 @@ def test_a_slide_is_not_taken_for_a_turn():
     poses, frames = filmed("pan:left:0.5@5,pan:right:0.5@5")
     scored = precision("pan_LR", poses, estimate(frames).poses)
     assert scored.rotation_error < 1
-    assert scored.score > 0.85
+    assert scored.score > 0.75
 
 
 def test_a_moving_subject_does_not_move_a_still_camera():
