@@ -77,6 +77,8 @@ class LobbyScreen(ShelfPage):
         widgets.face(canvas, area, hovered, focused, theme.PANEL)
         cover = FRect(area.left + 6, area.top + 6, area.width - 12, area.width * _COVER_SHAPE - 6)
         self.draw_picture(canvas, cover, card.cover, title[:1].upper(), theme.HOVERED if hovered else theme.PANEL)
+        if card.cover is None and self.shelf.is_surveying:
+            canvas.line(f"{tr('Drawing')}…", theme.SMALL, inset(cover, top=cover.height - 36), "centre")
         if card.info is not None:
             words = Column(canvas, self.controls, inset(area, left=14, top=cover.height + 16, right=14))
             words.text(tr(card.info.genre or "game").upper(), theme.LABEL.tinted(theme.ACCENT), 1)

@@ -24,6 +24,11 @@ class Shelf:
         self._tried: list[str] = []
         self._language: str | None = None
 
+    @property
+    def is_surveying(self) -> bool:
+        """Whether more cards or covers may be on their way."""
+        return self._survey is None or not self._survey.is_over
+
     def poll(self, settings: Settings) -> int:
         """Takes in what has been found, and returns `news`. It looks again after a `rest`, or in a new language."""
         if self._survey is not None and self._language != settings.language:

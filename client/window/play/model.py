@@ -95,9 +95,13 @@ class PlayModel:
             self._propose(self.menu.form.action())
 
     def send_line(self) -> None:
-        """Has the typed line turned into an action, now or once the model has read it."""
-        if self.line.text.strip():
-            self._request(lambda: self._proposer.type(self.line.text.strip()))
+        """Has the typed line turned into an action, now or once the model has read it. A number picks that choice."""
+        line = self.line.text.strip()
+        if line.isdecimal() and 1 <= int(line) <= len(self.menu.choices):
+            self.line.clear()
+            self.choose(self.menu.choices[int(line) - 1])
+        elif line:
+            self._request(lambda: self._proposer.type(line))
 
     def suggest(self) -> None:
         """Asks the director what the player might do."""

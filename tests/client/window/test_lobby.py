@@ -39,7 +39,9 @@ def open_page(seat, game):
 def test_a_game_is_started_with_a_seed_and_a_language_then_left_and_continued(open_app, install_plugin):
     install_plugin("troubled", TROUBLED)
     seat = open_app(None)
-    seat.until("Halves")
+    assert "Drawing…" in seat.text
+    wait_for(lambda: "Drawing…" not in seat.step().text)
+    assert "Halves" in seat.text
     seat.press(*["page down"] * 9)
     assert "ZeroDivisionError" in seat.text
     open_page(seat, "halves")

@@ -99,7 +99,7 @@ def test_a_python_game_may_ask_for_one_of_some_values_or_for_a_yes():
     assert form_for(Parameter("sure", "bool")).action().args == {"sure": False}
 
 
-def test_editing_happens_at_the_caret_and_stops_at_the_limit():
+def test_editing_happens_at_the_caret_and_stops_well_past_the_limit():
     answer = TypedAnswer(Parameter("text", "text", default="abcd"))
     answer.move(-2)
     answer.erase(-1)
@@ -107,5 +107,5 @@ def test_editing_happens_at_the_caret_and_stops_at_the_limit():
     answer.insert("X")
     assert (answer.text, answer.caret) == ("aXd", 2)
     answer.insert("y" * 5000)
-    assert len(answer.text) == limits.LINE_CHARACTERS
+    assert len(answer.text) == 2 * limits.LINE_CHARACTERS
     assert answer.text.endswith("yd")

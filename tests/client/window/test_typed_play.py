@@ -123,3 +123,11 @@ def test_a_pasted_line_loses_its_line_breaks_and_is_played(open_app, new_run):
     assert seat.app.screen.model.line.text == "search the barrel"
     seat.press("return")
     assert [turn.action for turn in run.turns] == [Action("search_barrel")]
+
+
+def test_a_number_in_the_box_picks_that_choice(open_app, new_run):
+    seat = open_app(run := new_run())
+    seat.press("/")
+    seat.type("2")
+    seat.press("return")
+    assert [turn.action.id for turn in run.turns] == ["search_barrel"]
