@@ -91,6 +91,6 @@ def _body(name: str, changes: Sequence[Change]) -> dict[str, Any]:
             pose[part] = change.holds if rises else f"not ({change.holds})"
     if prop is BOX or len(pose) < len(changes):
         pose = {part: change.holds for part, change in zip(("ball", "cone"), changes, strict=False)}
-        return {"prop": MARKER, "size": [0.9, 1.6, 0.9], "pose": pose}
+        return {"prop": MARKER, "size": [1.08, 0.84, 1.08], "pose": pose}
     scale = min(max(max(prop.size), _SMALLEST), _LARGEST) / max(prop.size)
     return {"prop": prop.name, "size": [round(side * scale, 3) for side in prop.size], "pose": pose}
