@@ -13,7 +13,7 @@ FIRM = 3.0
 _CERTAIN = 9.0
 """The log-odds of about 99.99%. Beyond it, a difference between two answers means nothing."""
 _YES_OR_NO = re.compile(r"\A\W*(?:answer\W*)?(yes|no)\b", re.IGNORECASE)
-_LETTER = re.compile(r"\b(B|A(?! (?!is\b)[a-z]))\b")  # "A pig" is not the choice A.
+_LETTER = re.compile(r"\b(B|A(?! (?!(?:is|and|n?or)\b)[a-z]))\b")  # "A pig" is not the choice A.
 
 
 class Reading(Struct, frozen=True):
