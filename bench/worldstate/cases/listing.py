@@ -41,7 +41,7 @@ def listed(case: Case, admitted: Admitted, more: Sequence[Problem]) -> Listed:
 
 def listing(cases: Sequence[Listed], errors: Sequence[FileError], out: Path | None) -> Listing:
     unreadable = [Problem("unreadable", error.file, error.line, error.problem) for error in errors]
-    return Listing(not (errors or any(case.problems for case in cases)), cases, unreadable, out and str(out))
+    return Listing(not (errors or any(case.problems for case in cases)), cases, unreadable, str(out) if out else None)
 
 
 def tell(found: Listing) -> None:

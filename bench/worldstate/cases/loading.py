@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from stateworld.bench.hub import dataset_folder
 from stateworld.bench.worldstate.case import Case, Origin
-from stateworld.bench.worldstate.cases.official.record import KEPT, RECORDS, originals_in
+from stateworld.bench.worldstate.cases.official.record import CARDS, KEPT, RECORDS, originals_in
 from stateworld.bench.worldstate.cases.settling import Settled, settle_case
 from stateworld.bench.worldstate.manifest import read_manifest
 from stateworld.core import FileError, StateworldError
@@ -92,7 +92,8 @@ def _case_paths(source: str) -> list[Path]:
 
 def _cases_in(folder: Path) -> Iterator[Path]:
     for path in sorted(folder.iterdir(), key=lambda path: path.name):
-        if not path.name.startswith(".") and (_is_case(path) or _is_world(path)):
+        # A folder that has lost its records is an error, and not one case fewer.
+        if not path.name.startswith(".") and (_is_case(path) or _is_world(path) or (path / CARDS[0]).is_file()):
             yield path
 
 

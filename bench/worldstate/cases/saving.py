@@ -33,7 +33,7 @@ def require_room(out: Path) -> None:
 
 def save_cases(out: Path, cases: Sequence[Settled], format_: Format, frames: Mapping[str, Framed]) -> None:
     """Writes all of them, or none. For the official format, `frames` has every case."""
-    files = {}
+    files: dict[str, bytes] = {}
     for settled in cases:
         case, frame = settled.case, frames.get(settled.case.id)
         if format_ == "official":

@@ -43,7 +43,7 @@ def render(
     """
     from stateworld.bench.running.runner import Runner
     from stateworld.bench.worldstate.cases.loading import cases_of_run
-    from stateworld.bench.worldstate.rendering.opening import default_source
+    from stateworld.bench.worldstate.rendering.opening import default_source, require_run_or_new
     from stateworld.bench.worldstate.rendering.probes import choose_probes
     from stateworld.bench.worldstate.rendering.stage import Choices, render_cases
     from stateworld.bench.worldstate.rendering.work_list import Listed, list_work
@@ -52,6 +52,7 @@ def render(
     if more:
         raise click.UsageError("a run has one probe: give one --probe, or --prompt-template. `run` takes several.")
     _, settings = flags.load_environment(backend=backend, size=size)
+    require_run_or_new(run)
     source = source or default_source(run)
     cases = cases_of_run(run, source, only)
     with Runner(run, settings, ray=ray, workers=workers) as runner:

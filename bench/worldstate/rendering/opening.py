@@ -5,11 +5,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from stateworld.bench.running.receipts import WORK
 from stateworld.bench.worldstate.case import Case
 from stateworld.bench.worldstate.cases.freezing import freeze_cases
 from stateworld.bench.worldstate.cases.loading import FROZEN, STANDARD, SUITES
-from stateworld.bench.worldstate.manifest import Manifest, read_manifest, write_manifest
+from stateworld.bench.worldstate.manifest import MANIFEST, Manifest, read_manifest, write_manifest
 from stateworld.bench.worldstate.rendering.headless import check_run
 from stateworld.core import StateworldError
 from stateworld.core.console import warn
@@ -31,11 +30,15 @@ def default_source(run: Path) -> str | None:
     return found.source if found.source in SUITES else None
 
 
+def require_run_or_new(run: Path) -> None:
+    if run.is_dir() and not (run / MANIFEST).exists() and any(not path.name.startswith(".") for path in run.iterdir()):
+        raise StateworldError(f"{run} is not empty, and is not a run. Name another folder.")
+
+
 def require_same_run(run: Path, wanted: Manifest) -> None:
     """The folder must be new, or a run that was begun in the same way. One that has no clip yet may start afresh."""
+    require_run_or_new(run)
     if (found := read_manifest(run)) is None:
-        if run.is_dir() and any(path.name != WORK and not path.name.startswith(".") for path in run.iterdir()):
-            raise StateworldError(f"{run} is not empty, and is not a run. Name another folder.")
         return
     if found.seed is not None and not any((run / "videos").glob("*.mp4")):
         return

@@ -2,11 +2,12 @@
 
 import shutil
 from pathlib import Path
+from typing import ClassVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stateworld.bench.running.task import Desk, Task
+from stateworld.bench.running.task import Desk, Needs, Task
 from stateworld.core import Preview, RenderError, RenderRequest, SceneView, VisualScript
 from stateworld.core.rendering.abilities import Size
 from stateworld.core.rendering.protocols import Pose, StandIn
@@ -93,7 +94,7 @@ class Made(Struct, frozen=True):
 class RenderClip(Task[Made], frozen=True):
     """One sample, which no observer sees and which is never taken again. `setup` is the manifest's."""
 
-    needs = "backend"
+    needs: ClassVar[Needs] = "backend"
     shot: Shot
     setup: str
 

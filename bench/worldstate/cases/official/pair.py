@@ -44,16 +44,12 @@ def _read_half(document: Document, side: int) -> Half:
         with _blaming(document, "rule", key):
             return parse(text) if text else implied
 
+    def effect(key: str, index: int) -> tuple[Clause, ...]:
+        implied: tuple[Clause, ...] = (Clause(endings[index].variable, "=", endings[index].value),)
+        return parsed(key, getattr(rule, key) or rule.mapping.get(str(tokens[index]), ""), dsl.parse_effect, implied)
+
     guard = parsed("precondition", rule.precondition, dsl.parse_condition, Clause(hidden.variable, "==", hidden.a))
-    then, otherwise = (
-        parsed(
-            key,
-            getattr(rule, key) or rule.mapping.get(str(token), ""),
-            dsl.parse_effect,
-            (Clause(ending.variable, "=", ending.value),),
-        )
-        for key, token, ending in zip(("effect", "else_effect"), tokens, endings, strict=True)
-    )
+    then, otherwise = effect("effect", 0), effect("else_effect", 1)
     states = [{hidden.variable: tokens[side]} | flatten(record.initial_state)]
     branch = 0 if dsl.holds(guard, states[0]) else 1
     with _blaming(document, "rule", "else_effect" if branch else "effect"):

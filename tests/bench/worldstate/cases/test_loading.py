@@ -77,3 +77,11 @@ def test_a_source_that_is_not_there_is_explained(tmp_path):
         load_cases(str(tmp_path))
     with pytest.raises(StateworldError, match="Say which they are with --cases"):
         cases_of_run(tmp_path, None)
+
+
+def test_an_official_case_that_has_lost_its_records_is_not_passed_over(official_case):
+    official_case("B02")
+    for record in (folder := official_case()).glob("*.json"):
+        record.unlink()
+    with pytest.raises(FileError, match=r"case_A\.json: cannot be read"):
+        load_cases(str(folder.parent))

@@ -129,6 +129,7 @@ def test_a_changed_case_never_keeps_its_old_clip(render, official_case, monkeypa
 def test_a_folder_that_is_not_a_run_is_left_alone(refused, official_case):
     folder = official_case()
     assert "is not a run" in refused("render", folder, "--cases", folder)
+    assert not list(folder.glob(".*"))
 
 
 def test_the_work_list_has_all_that_an_outside_model_needs(render, asked, refused, tmp_path):
