@@ -3,7 +3,7 @@
     python scripts/fuzz_world.py CORPUS_DIR -max_total_time=3600
 
 A finding is any exception other than a StateworldError, or an input that takes over ten seconds. Worlds that load are
-played for a few turns too. The first byte of an input chooses what the rest is: TOML, JSON, or one expression.
+played and observed for a few turns too. An input's first byte says what the rest is: TOML, JSON, or one expression.
 """
 
 import json
@@ -18,7 +18,7 @@ from random import Random
 import atheris
 
 with atheris.instrument_imports(include=["stateworld"]):
-    from stateworld.core import StateworldError, write_script
+    from stateworld.core import Observation, StateworldError, write_script
     from stateworld.core.agent import RandomAgent
     from stateworld.core.checker.simulation import play_out
     from stateworld.core.documents.document import Document, decode_document
@@ -27,6 +27,7 @@ with atheris.instrument_imports(include=["stateworld"]):
 
 ROOT = Path(__file__).parent.parent
 WORLDS = [*ROOT.glob("games/*/world.toml"), *ROOT.glob("tests/fixtures/worlds/*.toml")]
+MOST_BYTES = 8192
 TOML, JSON, GUARD, STATEMENT, SLOT = range(5)
 
 # A small world with one of everything that an expression can name.
@@ -39,12 +40,19 @@ camera = { follows = "me", perspective = "third_person" }
 props.door.parts.post.solids = [{ shape = "box", size = [1, 2, 1], turn = [0, 9, 0], colour = "#102030", glow = true }]
 props.door.parts.leaf = { parent = "post", pivot = [0, 1, 0], shown_by = "lit", pose.open = { scale = [1, 0, 1] } }
 zones.pit = { at = [0, 0, 0], size = [2, 2, 2] }
-kinds.door = { prop = "door", fields.open = { type = "bool", initial = false } }
-entities = { a = { kind = "door" }, b = { kind = "door", place = "yard" }, me = { prop = "person", fields = { \
-n = { type = "int", initial = 0 }, f = { type = "float", initial = 1e15 }, t = { type = "text", initial = "" }, \
-e = { type = "enum", values = ["x", "y"], initial = "x", hidden = true }, s = { type = "set", initial = [] } } } }
+kinds.door = { prop = "door", place = "hall", fields.open = { type = "bool", initial = false, observed = true } }
+entities = { a = { kind = "door" }, b = { kind = "door", place = "yard" }, me = { prop = "person", \
+persona = "You have {me.n}.", aliases = ["self"], observed = { present = true, near = ["a", "b"] }, fields = { \
+n = { type = "int", initial = 0, observed = true, shown = { "..0" = "", 1 = "one" }, hud_text = { "0.." = "some" } }, \
+f = { type = "float", initial = 1e15 }, t = { type = "text", initial = "" }, \
+e = { type = "enum", values = ["x", "y"], initial = "x", hidden = true, known_to = "me" }, \
+s = { type = "set", initial = [] } } } }
 actions.go.params.d = { type = "entity", kind = "door" }
+actions.ask = { voice = "me", improvised = true, aliases = ["quiz"], params = { deed = { type = "text" }, \
+cheer = { type = "int", min = -1, max = 1, source = "model", default = 0 } } }
 reactions = [{ id = "later", delayed = true }]
+notes = [{ id = "count", text = "{me.n}", when = "me.n < 2" }]
+tool.other = { any = [1, { thing = "at all" }] }
 """.replace("\\\n", "")
 EXPRESSIONS = {
     GUARD: [
@@ -56,6 +64,7 @@ EXPRESSIONS = {
         "me.n += roll(1, max(2, me.n)); let k = a if me.n > min(1, 2) else b; k.open = true; me.s += k; me.t = me.e",
         "move(me, near(args.d)); move(a, on(me)); move(me, [1, 0, me.f]); face(me, pit); turn(a, 90); scale(a, 0.5)",
         "attach(a, me); attach(me, a); detach(a); hide(b); show(b); go(me, yard, [0, 0, 1]); follow(me); watch(hall)",
+        "move(me, pit if me.n > 0 else near(a if a.open else pit)); go(me, hall if a.open else yard)",
         "schedule(later, 2); cancel(later); me.f -= 1 / me.n",
     ],
     SLOT: ["{me.n} {{ {args.d} {me.e} {me.s} {me.f / me.n} {me.t} }}"],
@@ -83,7 +92,12 @@ def try_input(data: bytes) -> None:
         before = game.initial({})
         for _, outcome in play_out(game, RandomAgent(), seed=0, most_turns=3).turns:
             write_script(game, before, outcome)
+            for sight in game.view(outcome.state).sights[:8]:
+                for look in sight.looks[:3]:
+                    game.view(game.admit(before, outcome, Observation({sight.key: look.value})).state)
             before = outcome.state
+        for voice in filter(None, (offer.voice for offer in game.offered(before))):
+            game.character(before, voice)
 
 
 def mutate(data: bytes, most: int, seed: int) -> bytes:
@@ -108,6 +122,7 @@ def mutate(data: bytes, most: int, seed: int) -> bytes:
 
 def write_seeds(corpus: Path) -> None:
     seeds = [(TOML, text) for text in TEXTS] + [(JSON, json.dumps(tomllib.loads(text), indent=1)) for text in TEXTS]
+    seeds = [(mode, text) for mode, text in seeds if len(text.encode()) < MOST_BYTES]
     seeds += [(mode, text) for mode, examples in EXPRESSIONS.items() for text in examples]
     corpus.mkdir(parents=True, exist_ok=True)
     for index, (mode, text) in enumerate(seeds):
@@ -120,6 +135,8 @@ if __name__ == "__main__":
     corpus = Path(sys.argv[1])
     write_seeds(corpus)
     atheris.Setup(
-        [*sys.argv, "-timeout=10", "-max_len=8192", f"-artifact_prefix={corpus}-"], try_input, custom_mutator=mutate
+        [*sys.argv, "-timeout=10", f"-max_len={MOST_BYTES}", f"-artifact_prefix={corpus}-"],
+        try_input,
+        custom_mutator=mutate,
     )
     atheris.Fuzz()

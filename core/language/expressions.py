@@ -3,14 +3,14 @@
 import ast
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import reduce
 from itertools import pairwise
 from typing import Any, TypeVar
 
 from stateworld.core import limits
-from stateworld.core.errors import quote, suggest, unknown
+from stateworld.core.errors import quote, unknown
 from stateworld.core.language import operators
-from stateworld.core.language.domain import Domain, Mistake
+from stateworld.core.language.domain import Mistake
+from stateworld.core.language.fields import find_reach
 from stateworld.core.language.functions import call
 from stateworld.core.language.syntax import check_name, spell
 from stateworld.core.language.terms import (
@@ -18,23 +18,18 @@ from stateworld.core.language.terms import (
     FLOAT,
     INT,
     Context,
+    Reach,
     Symbols,
     Term,
     Type,
     Usage,
     common_type,
     constant,
-    type_of,
 )
 from stateworld.core.state import Body
 
 T = TypeVar("T")
 RESERVED = ("args", "self", "turn", "true", "false", "let")
-
-_SCENE_HINTS = {
-    "place": "Read it with place(e), and change it with go(e, PLACE).",
-    "at": "Test it with distance(a, b) or inside(e, zone), and change it with move(e, ...).",
-}
 
 
 class Compiler:
@@ -134,26 +129,16 @@ class Compiler:
         test, yes, no = self.condition(node.test).evaluate, compile_side(node.body), compile_side(node.orelse)
         return lambda context, *rest: (yes if test(context) else no)(context, *rest)
 
-    def field(self, node: ast.Attribute) -> tuple[Term, dict[str, str], dict[str, Domain]]:
-        """The owner of `owner.field`; the ledger key for each entity that it can be; and each key's domain."""
+    def field(self, node: ast.Attribute) -> tuple[Term, Reach]:
+        """The owner of `owner.field`, and the fields that it can stand for."""
         owner = self.entity(node.value)
-        keys, domains = {}, {}
-        self.usage.parts += len(owner.type.values or ())
-        for entity in sorted(owner.type.values or ()):
-            fields = self.symbols.fields[entity]
-            if node.attr not in fields:
-                hint = _SCENE_HINTS.get(node.attr) or suggest(node.attr, fields)
-                raise Mistake(f"{entity} has no field {quote(node.attr)}. {hint}")
-            keys[entity] = f"{entity}.{node.attr}"
-            domains[keys[entity]] = fields[node.attr]
-        self.usage.parts += sum(len(domain.values or ()) for domain in domains.values()) / limits.WORDS_IN_A_PART
+        key = owner.type, node.attr
+        if (reach := self.symbols.reaches.get(key)) is None:
+            reach = self.symbols.reaches[key] = find_reach(self.symbols, owner.type, node)
+        self.usage.parts += reach.parts
         if self.usage.parts > limits.WORLD_PARTS:
             raise Mistake(f"written out in full, this passes the limit of {limits.WORLD_PARTS:,} parts")
-        if not keys:
-            raise Mistake(f"{spell(node.value)} can never be an entity, so it has no field {quote(node.attr)}")
-        if len({domain.type for domain in domains.values()}) > 1:
-            raise Mistake(f"the entities that {spell(node.value)} can be give {quote(node.attr)} different types")
-        return owner, keys, domains
+        return owner, reach
 
     def declare(self, name: str, type: Type) -> None:
         check_name(name, RESERVED)
@@ -209,11 +194,11 @@ class Compiler:
         return self._name(key)
 
     def _read_field(self, node: ast.Attribute) -> Term:
-        owner, keys, domains = self.field(node)
-        self.usage.reads.update(domains)
-        kind = reduce(lambda a, b: common_type(a, b) or a, map(type_of, set(domains.values())))
+        owner, reach = self.field(node)
+        keys, kind = reach.keys, reach.type
+        self.usage.reads.update(reach.domains)
         if len(keys) == 1:
-            (key,) = domains
+            (key,) = reach.domains
             return Term(kind, lambda context: context.ledger[key], key=key)
         if (name := self._bound_name(node.value)) is not None:
             return Term(kind, lambda context: context.ledger[keys[context.names[name]]])

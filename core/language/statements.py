@@ -56,7 +56,8 @@ def _let(compiler: Compiler, name: str, value: Term) -> Execute:
 def _assign(compiler: Compiler, target: ast.Attribute, value: Term) -> Execute:
     if isinstance(target.value, ast.Name) and target.value.id == "args":
         raise Mistake("an argument cannot be assigned")
-    owner, keys, domains = compiler.field(target)
+    owner, reach = compiler.field(target)
+    keys, domains = reach.keys, reach.domains
     for key, domain in domains.items():
         if value.type.name not in _ASSIGNABLE.get(domain.type, (domain.type,)):
             hint = " Round down with `// 1`." if (domain.type, value.type.name) == ("int", "float") else ""

@@ -65,8 +65,20 @@ class Term(Struct, frozen=True):
     key: str | None = None
 
 
+class Reach(Struct, frozen=True):
+    """What `owner.field` can be: the ledger key for each entity, each key's domain, and their common type."""
+
+    keys: Mapping[str, str]
+    domains: Mapping[str, Domain]
+    type: Type
+    parts: float
+
+
 class Symbols(Struct, frozen=True):
-    """Everything that a world declares for expressions to name. `fields` goes by entity, then by field."""
+    """Everything that a world declares for expressions to name. `fields` goes by entity, then by field.
+
+    `reaches` keeps what has been worked out for each owner's type and field's name.
+    """
 
     fields: Mapping[str, Mapping[str, Domain]]
     kinds: Mapping[str, tuple[str, ...]]
@@ -74,6 +86,7 @@ class Symbols(Struct, frozen=True):
     zones: Mapping[str, Body]
     places: tuple[str, ...]
     delayed: frozenset[str]
+    reaches: dict[tuple[Type, str], Reach] = {}
 
 
 class Usage(Struct):

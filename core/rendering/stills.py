@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from itertools import islice
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,8 @@ from stateworld.core.rendering.video import check_length, opened_clip, read_fram
 
 if TYPE_CHECKING:
     import av
+    import numpy as np
+    from numpy.typing import NDArray
 
     from stateworld.core.rendering.video import Pixels
 
@@ -64,21 +66,22 @@ def read_last_frame(clip: Path, anchor: Path | None) -> Pixels:
 
 def _decode_last(clip: Path) -> av.VideoFrame:
     """Decodes only what the last frame rests on: from the keyframe before it, and no frame that none refers to."""
+    frames: deque[av.VideoFrame] = deque(maxlen=1)
     with opened_clip(clip) as container:
         stream = video_of(container, clip)
-        times, keyframe = [], 0
-        for index, packet in enumerate(container.demux(stream)):
-            keyframe = index if packet.is_keyframe and not packet.is_discard else keyframe
-            times += [] if packet.pts is None or packet.is_discard else [packet.pts]
-        if times and stream.time_base:
-            check_length(clip, float((max(times) - min(times)) * stream.time_base))
-    with opened_clip(clip) as container:
-        decoder, end = container.streams.video[0].codec_context, max(times, default=None)
-        frames: deque[av.VideoFrame] = deque(maxlen=1)
+        packets: list[av.Packet[av.VideoStream]] = []
+        times = []
+        for packet in container.demux(stream):
+            if packet.pts is not None and not packet.is_discard:
+                packets = [] if packet.is_keyframe else packets
+                times.append(packet.pts)
+                check_length(clip, float((packet.pts - times[0]) * (stream.time_base or 0)))
+            packets.append(packet)
+        decoder, end = stream.codec_context, max(times, default=None)
         decoder.thread_type = "AUTO"
-        for packet in islice(container.demux(video=0), keyframe, None):
-            decoder.skip_frame = "DEFAULT" if packet.pts == end or not packet.size else "NONREF"
-            frames.extend(decoder.decode(packet))
+        for packet in packets:
+            decoder.skip_frame = "DEFAULT" if packet.pts in (end, None) else "NONREF"
+            frames.extend(stream.decode(packet))
     if not frames:
         raise RenderError("the backend's clip has no frames")
     return frames[0]
@@ -105,12 +108,19 @@ def _shifted(pixels: Pixels, levels: list[float]) -> Pixels:
     import numpy as np
 
     shifted = pixels.copy()
-    rows, columns = np.ogrid[: pixels.shape[0], : pixels.shape[1]]
-    dither = (rows * 0.5698403 + columns * 0.7548777).astype(np.float32)  # The R2 sequence.
-    dither -= np.floor(dither)
+    dither = _dither(*pixels.shape[:2])
     for channel, level in enumerate(levels):
         plane = pixels[..., channel]
         movable = np.count_nonzero(plane != (255 if level > 0 else 0)) / plane.size
         shift = np.clip(level / max(movable, 0.01), -_LARGEST_TINT, _LARGEST_TINT)
         shifted[..., channel] = (plane + np.floor(dither + np.float32(shift))).clip(0, 255)
     return shifted
+
+
+@lru_cache(maxsize=1)
+def _dither(height: int, width: int) -> NDArray[np.float32]:
+    """The R2 sequence, from 0 to 1."""
+    import numpy as np
+
+    rows, columns = np.ogrid[:height, :width]
+    return ((rows * 0.5698403 + columns * 0.7548777) % 1).astype(np.float32)

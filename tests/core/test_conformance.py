@@ -12,7 +12,8 @@ HOST = PluginHost.load()
 
 @pytest.mark.parametrize("name", HOST.games.entries)
 def test_every_built_in_game_passes(name):
-    assert check_game(HOST.games.create(name, {})) is None
+    """They share one runtime, and tests/games searches every state of each."""
+    assert check_game(HOST.games.create(name, {}), games=4) is None
 
 
 def test_clay_passes():

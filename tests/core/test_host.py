@@ -1,12 +1,18 @@
 import json
 
 import pytest
+from click.testing import CliRunner
 
+from stateworld.client.commands import main
 from stateworld.core import StateworldError
 from stateworld.core.host import PluginHost
 from support import GAMES, stateworld
 
 HOOK = "from stateworld.core import *\n@hookimpl\ndef {}():\n    {}\n"
+
+
+def in_process(*arguments):
+    return CliRunner().invoke(main.stateworld, arguments, catch_exceptions=False).stdout
 
 
 @pytest.mark.parametrize(
@@ -25,11 +31,11 @@ HOOK = "from stateworld.core import *\n@hookimpl\ndef {}():\n    {}\n"
 )
 def test_a_broken_plugin_is_reported_and_stops_nothing_else(install_plugin, source, problem):
     install_plugin("a_broken_one", source)
-    listed = {plugin["name"]: plugin for plugin in json.loads(stateworld("plugins", "--json").stdout)}
+    listed = {plugin["name"]: plugin for plugin in json.loads(in_process("plugins", "--json"))}
     assert problem in listed["a_broken_one"]["problems"][0]
     assert listed["games"]["provides"] == [{"kind": "game", "name": name} for name in GAMES]
-    played = stateworld("run", "vault", "--script", "open_chest", "--backend", "none", "--json")
-    assert json.loads(played.stdout)["rules"] == ["chest_holds"]
+    played = in_process("run", "vault", "--script", "open_chest", "--backend", "none", "--json")
+    assert json.loads(played)["rules"] == ["chest_holds"]
 
 
 def test_strict_mode_raises(install_plugin):

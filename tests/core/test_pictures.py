@@ -17,6 +17,10 @@ SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
         ("clear é.png", Image.new("RGBA", (4, 2), (0, 0, 0, 0)), {}, (255, 255, 255)),
         ("half.png", Image.new("LA", (4, 2), (0, 128)), {}, (127, 127, 127)),
         ("deep.png", Image.fromarray(np.full((2, 4), 32896, np.uint16)), {}, (128, 128, 128)),
+        ("palette.gif", Image.new("RGB", (4, 2), (200, 40, 10)).quantize(), {}, (200, 40, 10)),
+        ("cut out.png", Image.new("P", (4, 2), 0), {"transparency": 0}, (255, 255, 255)),
+        ("灰.jpg", Image.new("L", (4, 2), 128), {}, (128, 128, 128)),
+        ("print.jpg", Image.new("CMYK", (4, 2), (255, 0, 0, 0)), {}, (0, 255, 255)),
         ("print.tiff", Image.new("CMYK", (4, 2), (255, 0, 0, 0)), {}, (0, 255, 255)),
     ],
 )

@@ -110,59 +110,52 @@ def wandering(game, seed):
         yield run, states
 
 
-for_any_play = given(worlds(), st.integers(0, 2**32))
-quickly = settings(max_examples=40)
+def replay_equals_play(run, states):
+    if len(states) > 1:
+        assert verify_run(run.folder).difference is None
+        with Run.resume(run.folder) as resumed:
+            assert resumed.head == run.head
+            assert {turn: resumed.state_after(turn) for turn in states} == states
 
 
-@quickly
-@for_any_play
-def test_replay_equals_play(game, seed):
-    with wandering(game, seed) as (run, states):
-        if len(states) > 1:
-            assert verify_run(run.folder).difference is None
-            with Run.resume(run.folder) as resumed:
-                assert resumed.head == run.head
-                assert {turn: resumed.state_after(turn) for turn in states} == states
+def undo_cannot_reroll(game, seed, run, states):
+    straight = game.initial({})
+    for turn in run.turns:
+        straight = game.settle(straight, turn.action, seed).state
+        assert straight == states[turn.id]
 
 
-@quickly
-@for_any_play
-def test_undo_cannot_reroll(game, seed):
-    with wandering(game, seed) as (run, states):
-        straight = game.initial({})
-        for turn in run.turns:
-            straight = game.settle(straight, turn.action, seed).state
-            assert straight == states[turn.id]
+def bounds_and_invariants_hold(states):
+    for state in states.values():
+        a, b = state.ledger["a.n"], state.ledger["b.n"]
+        assert (0 <= a <= MOST, 0 <= b <= MOST, a + b != 7) == (True, True, True)
 
 
-@quickly
-@for_any_play
-def test_bounds_and_invariants_hold(game, seed):
-    with wandering(game, seed) as (_, states):
-        for state in states.values():
-            a, b = state.ledger["a.n"], state.ledger["b.n"]
-            assert (0 <= a <= MOST, 0 <= b <= MOST, a + b != 7) == (True, True, True)
+def a_canary_reaches_no_hud_caption_script_or_request(game, run, states):
+    for turn, state in states.items():
+        view, script = game.view(state), run.script(turn)
+        order = Order(script, 1, run.folder / "clip.mp4", Settings(), Abilities())
+        order.stand_on(Footing("text"))
+        shown = repr((view, hud_line(view), ending_line(view), game.offered(state), script, script.captions))
+        shown += repr((order.task, order.notes)).replace(str(run.folder), "")
+        assert CANARY in repr(state)
+        assert CANARY not in shown
+        assert str(CANARY_NUMBER) not in shown
 
 
-@quickly
-@for_any_play
-def test_a_canary_reaches_no_hud_caption_script_or_request(game, seed):
-    with wandering(game, seed) as (run, states):
-        for turn, state in states.items():
-            view, script = game.view(state), run.script(turn)
-            order = Order(script, 1, run.folder / "clip.mp4", Settings(), Abilities())
-            order.stand_on(Footing("text"))
-            shown = repr((view, hud_line(view), ending_line(view), game.offered(state), script, script.captions))
-            shown += repr((order.task, order.notes)).replace(str(run.folder), "")
-            assert CANARY in repr(state)
-            assert CANARY not in shown
-            assert str(CANARY_NUMBER) not in shown
+def an_ending_met_in_play_is_never_called_unreachable(game, states):
+    if any(state.ending for state in states.values()):
+        assert check(game, budget=300).endings["end"].reachable is not False
 
 
-@quickly
-@for_any_play
-def test_an_ending_met_in_play_is_never_called_unreachable(game, seed):
+@settings(max_examples=40)
+@given(worlds(), st.integers(0, 2**32))
+def test_any_play_of_any_world(game, seed):
+    """One test, because making a world and playing it costs far more than any of these checks."""
     check_game(game, games=2, turns=10)
-    with wandering(game, seed) as (_, states):
-        report = check(game, budget=300).endings["end"] if any(state.ending for state in states.values()) else None
-        assert report is None or report.reachable is not False
+    with wandering(game, seed) as (run, states):
+        replay_equals_play(run, states)
+        undo_cannot_reroll(game, seed, run, states)
+        bounds_and_invariants_hold(states)
+        a_canary_reaches_no_hud_caption_script_or_request(game, run, states)
+        an_ending_met_in_play_is_never_called_unreachable(game, states)

@@ -25,6 +25,7 @@ def test_each_layer_overrides_those_before_it(settings_file, monkeypatch):
         ('\nbakend = "x"', r"settings\.toml:2: bakend: unknown key 'bakend'. Did you mean 'backend'"),
         ("cut_every = -1", "expected a whole number, 0 or more"),
         ('keyframes = "cley"', "Did you mean 'clay'"),
+        ('runs = "C:\\Users\\me"', "Write a Windows path with /"),
         ("backend = 3", "expected text in quotes"),
         ('size = "833x480"', r"settings\.toml:1: size: .*even sides"),
     ],
@@ -55,3 +56,8 @@ def test_a_variable_reaches_an_entry_with_a_dash_in_its_name(settings_file, monk
     settings_file.write_text("[options.wan-vace]\nsteps = 4\nframes = 9")
     monkeypatch.setenv("STATEWORLD_OPTIONS__WAN_VACE__STEPS", "2")
     assert load_settings().options_for("wan-vace") == {"steps": 2, "frames": 9}
+
+
+def test_a_folder_may_start_with_a_tilde_that_names_nobody(monkeypatch):
+    monkeypatch.setenv("STATEWORLD_RUNS", "~no such user/runs")
+    assert load_settings().runs.name == "runs"

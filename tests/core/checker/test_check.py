@@ -175,3 +175,20 @@ def test_leaks_through_free_refusals_and_through_hiding(fields, more, message):
 def test_a_game_that_faults_counts_as_unfinished():
     balance = measure_balance(small(N, "e.n = 1 // e.n", "true"), RandomAgent, games=3, most_turns=5)
     assert balance.rates["unfinished"] == 1
+
+
+@pytest.mark.parametrize(("step", "line", "needs_model"), [(1, ["go"] * 3, False), (0, ["plead(gain=3)"], True)])
+def test_the_shortest_line_needs_no_model_unless_every_line_does(step, line, needs_model):
+    more = """
+        [entities.judge]
+        persona = "You judge."
+        [actions.plead]
+        voice = "judge"
+        params.gain = { type = "int", min = 0, max = 3, source = "model", default = 0 }
+        [[rules]]
+        id = "pleaded"
+        action = "plead"
+        do = "e.n += args.gain"
+    """
+    report = check(small(N, f"e.n += {step}", "e.n >= 3", more)).endings["end"]
+    assert (report.shortest, report.needs_model) == (line, needs_model)

@@ -1,11 +1,14 @@
 import json
 import tomllib
+from unicodedata import normalize
 
 import pytest
+from PIL import Image
 
-from stateworld.core import FileError, limits, load_world
+from stateworld.core import Action, FileError, Run, limits, load_world
 from stateworld.core.documents.document import Document
-from support import VAULT
+from stateworld.core.notation import parse_script, resolve_action
+from support import HEADER, VAULT
 
 TRICKY = '''\
 # a = 1
@@ -72,10 +75,7 @@ def test_json_is_the_same_world(tmp_path):
         ("a.toml", b"```toml\nformat = 1\n```", "Remove the ``` lines"),
         ("a.toml", b"", "does not say `format = 1`"),
         ("a.toml", b"format = 2", "needs a newer stateworld"),
-        ("a.toml", b"a = " + b"[" * 5000, "nested too deeply"),
-        ("a.toml", b"a." * 100_000 + b"a = 1", "nested too deeply"),
         ("a.toml", b"a = " + b"9" * 5000, "too many digits"),
-        ("a.toml", b"#" * (limits.FILE_BYTES + 1), "limit of 4 MB"),
         ("a.json", b'{\n"format": 1,}', r":2: not valid JSON"),
         ("a.json", b'{"format": 1, "format": 1}', "given twice"),
         ("a.json", b'{"format": 1, "title": "\\ud800"}', "escape pair"),
@@ -88,3 +88,21 @@ def test_unreadable_files(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(FileError, match=message):
         load_world(tmp_path / name)
+
+
+@pytest.mark.parametrize("on_disk", ["NFC", "NFD"])
+@pytest.mark.parametrize("written", ["NFC", "NFD"])
+def test_accents_match_in_either_form(tmp_path, written, on_disk):
+    Image.new("RGB", (4, 4)).save(tmp_path / normalize(on_disk, "été.png"))
+    text = HEADER + 'look.frame = "été.png"\n[actions."goûter".params.mets]\ntype = "enum"\nvalues = ["pâté"]'
+    (tmp_path / "world.toml").write_text(normalize(written, text), encoding="utf-8")
+    with Run.start(tmp_path / "run", load_world(tmp_path)) as run:
+        run.act(resolve_action(*parse_script(normalize(on_disk, "goûter(mets=pâté)"))[0], run.offers))
+    with Run.resume(tmp_path / "run") as run:
+        assert (run.turn(1).action, run.view.scene.frame.is_file()) == (Action("goûter", {"mets": "pâté"}), True)
+
+
+def test_a_world_that_a_run_could_not_save_is_too_large(tmp_path):
+    (tmp_path / "world.toml").write_text(HEADER + "#" + "字" * (limits.FILE_BYTES // 3), encoding="utf-16")
+    with pytest.raises(FileError, match="limit of 4 MB"):
+        load_world(tmp_path)

@@ -30,6 +30,7 @@ def test_a_request_that_fits_is_unchanged():
     ("lack", "change", "words"),
     [
         ({"anchor": "no"}, {"anchor": None}, "cannot start on a picture"),
+        ({"soft_anchor": True}, {}, "may not join exactly"),
         ({"last_frame": False}, {"last_frame": None}, "cannot end on a picture"),
         ({"references": 1}, {"references": FULL.references[:1]}, "1 reference picture at most"),
         ({"references": 0}, {"references": ()}, "no reference pictures"),

@@ -53,3 +53,8 @@ def test_sound_is_padded_or_cut_to_the_picture(tmp_path, seconds):
     assert heard.shape == (2, pytest.approx(32000, abs=1024))
     assert np.abs(heard[:, 1000:7000] - tone[:, 1000:7000]).max() < 0.05
     assert (np.abs(heard[:, 16000:]).max() > 0.4) == (seconds > 1)
+
+
+def test_a_clip_cannot_be_written_at_an_odd_size(tmp_path):
+    with pytest.raises(RenderError, match="cannot be 47x32"):
+        ClipWriter(tmp_path / "a.mp4", (47, 32), 10)

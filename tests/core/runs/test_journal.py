@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from hashlib import sha256
 
 import pytest
 
@@ -89,6 +90,20 @@ def test_a_newer_format_asks_for_an_upgrade(journal):
     journal.write_text(journal.read_text().replace('"format":1', '"format":2'))
     with pytest.raises(StateworldError, match="Upgrade stateworld"):
         Run.resume(journal.parent)
+
+
+def test_a_later_versions_key_is_ignored_and_its_record_asks_for_an_upgrade(journal):
+    def append(body):
+        seal = sha256(json.loads(journal.read_text().splitlines()[-1])["sum"].encode() + body.encode()).hexdigest()
+        journal.write_text(f'{journal.read_text()}{body},"sum":"{seal[:16]}"}}\n')
+
+    append('{"type":"head","turn":1,"reason":"undo"')
+    with Run.resume(journal.parent) as run:
+        assert run.head == 1
+    append('{"type":"bookmark","turn":1')
+    for read in (Run.resume, verify_run):
+        with pytest.raises(StateworldError, match=r"jsonl:6: a newer version wrote this line. Upgrade"):
+            read(journal.parent)
 
 
 @posix_only

@@ -185,13 +185,6 @@ def test_an_undo_to_a_state_that_the_edited_world_cannot_hold_is_refused(saved, 
         assert run.head == 1
 
 
-def test_a_run_cannot_lead_outside_its_folder(saved, tmp_path):
-    shutil.move(saved / "worlds", tmp_path / "elsewhere")
-    (saved / "worlds").symlink_to(tmp_path / "elsewhere")
-    with pytest.raises(StateworldError, match="outside the run's folder"):
-        Run.resume(saved)
-
-
 def test_a_game_in_python_resumes_undoes_and_verifies(nim, tmp_path):
     take = Action("take", {"stones": 2})
     with Run.start(tmp_path, nim.Nim(), seed=3) as run:

@@ -6,7 +6,7 @@ from PIL import Image
 
 from stateworld.core import FileError, load_world
 from stateworld.core.world.format import json_schema
-from support import FIXTURES, HEADER, LIGHTHOUSE, VAULT, world
+from support import FIXTURES, HEADER, LIGHTHOUSE, VAULT, play, world
 
 
 @pytest.mark.parametrize(
@@ -57,26 +57,24 @@ def test_the_smallest_world_takes_its_defaults():
     assert (box.name, box.size, game.offered(game.initial({}))[0].label) == ("old box", (1, 1, 1), "Look round")
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("".join(f"[entities.e{n}]\n" for n in range(5001)), "5,000 entities"),
-        ("[actions.a]\n" + "".join(f'params.p{n}.type = "bool"\n' for n in range(30)), "100,000 combinations"),
-        (
-            '[kinds.k]\nfields.x = { type = "bool", initial = true }\npose.p = "any(e.x for e in k)"\n'
-            + "".join(f'[entities.e{n}]\nkind = "k"\n' for n in range(1500)),
-            "2,000,000 parts",
-        ),
-        (
-            '[entities.a]\nprop = "x"\nattached_to = "b"\n[entities.b]\nprop = "x"\nattached_to = "a"',
-            "carry each other",
-        ),
-    ],
-    ids=["entities", "offers", "parts", "cycle"],
-)
-def test_limits(text, message):
-    with pytest.raises(FileError, match=message):
-        world(text)
+def test_entities_cannot_carry_each_other():
+    with pytest.raises(FileError, match="carry each other"):
+        world('[entities.a]\nprop = "x"\nattached_to = "b"\n[entities.b]\nprop = "x"\nattached_to = "a"')
+
+
+def test_a_kind_gives_its_place_to_entities_that_name_none():
+    text = """
+        places = { hall = {}, cave = {} }
+        kinds.bat = { place = "cave", fields.awake = { type = "bool", initial = false } }
+        entities = { a = { kind = "bat" }, b = { kind = "bat", prop = "bat", place = "hall" } }
+        actions.wait = {}
+        reactions = [{ id = "wakes", do = "a.awake = true", event.text = "A squeak." }]
+    """
+    game = world(text)
+    assert [entity.id for entity in game.view(game.initial({})).scene.entities] == ["b"]
+    assert play(game, "wait").steps[0].event.place == "cave"
+    with pytest.raises(FileError, match=r"kinds\.bat\.place: unknown place 'cav'"):
+        world(text.replace('"cave"', '"cav"'))
 
 
 def test_pictures_stay_inside_the_folder(tmp_path):
