@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from stateworld.bench.worldstate.judging.protocol import JudgeProtocol
 from stateworld.bench.worldstate.judging.stage import Judged
+from stateworld.bench.worldstate.verdict import Verdict
 from stateworld.core.console import say, warn
 
 _MOST_NAMED = 6
@@ -25,6 +26,7 @@ class Summary(Struct, frozen=True):
     calls: int
     reused_calls: int
     unreadable: tuple[str, ...]
+    unanswered: tuple[str, ...]
     unchanged: tuple[str, ...]
     missing: tuple[str, ...]
     failed: dict[str, str]
@@ -44,6 +46,7 @@ def summarise(run: Path, protocol: JudgeProtocol, judged: Judged, lost: Mapping[
         calls=sum(verdict.calls for verdict in verdicts),
         reused_calls=sum(verdict.reused for verdict in verdicts),
         unreadable=tuple(verdict.clip_id for verdict in verdicts if not verdict.readable),
+        unanswered=tuple(verdict.clip_id for verdict in verdicts if _is_unanswered(verdict)),
         unchanged=tuple(verdict.clip_id for verdict in verdicts if not verdict.changed),
         missing=tuple(clip for clip in judged.missing if clip not in lost),
         failed={**lost, **judged.failures},
@@ -57,6 +60,10 @@ def tell(summary: Summary) -> None:
         warn(
             f"the judge's reply is not the JSON that it was asked for, and earns nothing: {_named(summary.unreadable)}"
         )
+    if summary.unanswered:
+        warn(f"the judge gave none of the choices for a scored question: {_named(summary.unanswered)}")
+    if summary.unreadable or summary.unanswered:
+        warn("a small model does better with --protocol blind")
     if summary.unchanged:
         say(f"The picture never changes in: {_named(summary.unchanged)}.")
     if summary.judged:
@@ -65,6 +72,10 @@ def tell(summary: Summary) -> None:
     if summary.reused_calls:
         say(f"Calls answered from the record: {summary.reused_calls} of {summary.calls}.")
     say(f"The verdicts are in {Path(summary.run) / 'verdicts'}. `stateworld bench worldstate score` adds them up.")
+
+
+def _is_unanswered(verdict: Verdict) -> bool:
+    return verdict.readable and None in (verdict.verdict.outcome, verdict.verdict.counter)
 
 
 def _named(clips: Sequence[str]) -> str:

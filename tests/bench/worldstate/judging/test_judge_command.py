@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 from pathlib import Path
@@ -6,9 +7,11 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from fixtures.inline_crew import work_in_process
+from PIL import Image
 
 from stateworld.bench.running import runner
 from stateworld.bench.running.local import LocalCrew
+from stateworld.bench.running.task import Desk
 from stateworld.bench.worldstate.judging.command import judge
 from stateworld.bench.worldstate.judging.footage import read_moments
 from stateworld.core import ClipWriter, StateworldError
@@ -138,8 +141,9 @@ def test_another_judge_is_asked_once_and_keeps_no_one_elses_verdict(bench):
         ["The left is red."],
     )
     assert (bench.run / "verdicts-replaced/pump-B.json").read_text() == official
-    bench.script([REPLY])
-    assert len(bench.judge(bench.run)[1]) == 2
+    bench.script([REPLY.replace('"no"', '"never"')])
+    summary, calls = bench.judge(bench.run)
+    assert (len(calls), summary["unanswered"]) == (2, ["pump-A", "pump-B"])
 
 
 def test_controls_go_through_the_blind_judge_on_the_true_runs_record(bench, tmp_path, monkeypatch):
@@ -156,8 +160,8 @@ def test_controls_go_through_the_blind_judge_on_the_true_runs_record(bench, tmp_
     assert (calls, summary["protocol"], summary["reused_calls"]) == ([], "blind", summary["calls"])
     assert swapped["pump-A"]["video_digest"] == true["pump-B"]["video_digest"] != true["pump-A"]["video_digest"]
 
-    summary, _ = bench.judge(bench.run, "--control", "frozen", "--out", frozen := tmp_path / "still")
-    assert summary["unchanged"] == ["pump-A", "pump-B"]
+    summary, calls = bench.judge(bench.run, "--control", "frozen", "--out", frozen := tmp_path / "still")
+    assert (calls, summary["unchanged"]) == ([], ["pump-A", "pump-B"])
     assert (frozen / "frames/pump-A.png").read_bytes() == (bench.run / "frames/pump-A/f-0001.png").read_bytes()
     assert {(v["verdict"]["outcome"], v["verdict"]["counter"]) for v in verdicts(frozen).values()} == {("unclear",) * 2}
     assert "control" in json.loads((frozen / "manifest.json").read_text())["notes"][0]
@@ -216,3 +220,34 @@ def test_what_would_lose_or_confuse_clips_is_refused(bench, tmp_path, settings_f
     settings_file.write_text("")
     with pytest.raises(StateworldError, match="--model transformers"):
         bench.invoke(bench.run)
+
+
+class Eye:
+    """Sees which side is red, and so gives the blind judge true answers."""
+
+    sees, name = True, "eye"
+
+    def score(self, messages, choices):
+        pixels = np.asarray(Image.open(io.BytesIO(messages[0].pictures[0])))
+        facts = [
+            f"the {side} is {'red' if pixels[32, x, 0] > 200 else 'grey'}" for side, x in (("left", 20), ("right", 76))
+        ]
+        true = [line for line in messages[0].text.lower().splitlines() if any(fact in line for fact in facts)]
+        right = ("yes" if true else "no") if "yes" in choices else true[0][0].upper()
+        return [0.99 if choice == right else 0.01 for choice in choices]
+
+
+def test_a_judge_that_sees_truly_scores_each_control_as_it_should(bench, tmp_path, monkeypatch):
+    monkeypatch.setattr(Desk, "model", Eye())
+    bench.judge(bench.run, "--protocol", "blind")
+    for control in ("swapped", "both"):
+        bench.judge(bench.run, "--control", control)
+    answers = {
+        name: [(each["verdict"]["outcome"], each["verdict"]["counter"]) for each in verdicts(tmp_path / name).values()]
+        for name in ("run", "run-swapped", "run-both")
+    }
+    assert answers == {
+        "run": [("left red", "no"), ("right red", "no")],
+        "run-swapped": [("right red", "yes"), ("left red", "yes")],
+        "run-both": [("left red", "yes"), ("right red", "yes")],
+    }
