@@ -8,13 +8,11 @@ import msgspec
 from msgspec import Meta, Struct
 
 from stateworld.bench.running.files import read_json
-from stateworld.bench.worldstate.judging.footage import has_content
 from stateworld.bench.worldstate.scoring.remarks import some
 from stateworld.bench.worldstate.scoring.sheets import KEYS, Sheet
-from stateworld.bench.worldstate.scoring.small_clips import video_file
+from stateworld.bench.worldstate.scoring.small_clips import has_changed
 from stateworld.core import FileError, StateworldError
 from stateworld.core.errors import quote
-from stateworld.core.rendering.digests import digest
 
 Labels = dict[tuple[str, str], str]
 """What one rater, or the judge, answered: by topic, and the id of the clip or case."""
@@ -39,12 +37,11 @@ def read_ratings(run: Path, paths: Sequence[Path]) -> tuple[dict[str, Labels], l
         if not (key := run / KEYS / f"{export.sheet}.json").is_file():
             raise FileError(str(file), None, f"these ratings are not of {run}: it has no {KEYS}/{key.name}")
         sheet = read_json(key, Sheet)
-        changed |= {
-            clip for clip, was in sheet.videos.items() if has_content(v := video_file(run, clip)) and digest(v) != was
-        }
+        stale = {clip for clip, was in sheet.videos.items() if has_changed(run, clip, was)}
+        changed |= stale
         if export.rater in raters:
             warnings.append(f"{quote(export.rater)} has several exports, which count as one rater's. The latest wins.")
-        raters.setdefault(export.rater, {}).update(_labels(file, export, sheet, changed))
+        raters.setdefault(export.rater, {}).update(_labels(file, export, sheet, stale))
     if changed:
         warnings.append(f"Clips that have changed since they were rated are left out: {some(sorted(changed))}.")
     if not any(raters.values()):
@@ -61,13 +58,13 @@ def _read(file: Path) -> Export:
         raise FileError(str(file), None, f"not a file that the rating page exported: {error}") from None
 
 
-def _labels(file: Path, export: Export, sheet: Sheet, changed: set[str]) -> Labels:
+def _labels(file: Path, export: Export, sheet: Sheet, stale: set[str]) -> Labels:
     labels = {}
     for id_, choices in export.answers.items():
         try:
             item = sheet.items[id_]
             for question, choice in zip(item.questions, choices, strict=True):
-                if choice is not None and changed.isdisjoint(item.clips):
+                if choice is not None and stale.isdisjoint(item.clips):
                     labels[question.topic, item.subject] = list(question.options)[choice]
         except (LookupError, ValueError):
             raise FileError(

@@ -65,6 +65,11 @@ def video_file(run: Path, clip: str) -> Path:
     return run / "videos" / Path(f"{clip}.mp4").name
 
 
+def has_changed(run: Path, clip: str, was: str) -> bool:
+    """Whether the run has the clip, but not the one whose digest `was` noted."""
+    return bool(was) and has_content(video := video_file(run, clip)) and digest(video) != was
+
+
 def _small_clip(video: Path, allowance: Allowance, out: Path) -> SmallClip:
     stem = f"{WORK}/embed/{digest((video, allowance))}"
     movie, still = inside(out, f"{stem}.mp4"), inside(out, f"{stem}.jpg")

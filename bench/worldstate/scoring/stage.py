@@ -17,7 +17,7 @@ from stateworld.bench.worldstate.scoring.metrics import METRICS, Meta, Metrics, 
 from stateworld.bench.worldstate.scoring.remarks import doubts, gaps, of_clips, of_judge, some
 from stateworld.bench.worldstate.scoring.report_page import report_page
 from stateworld.bench.worldstate.scoring.rows import mark
-from stateworld.bench.worldstate.scoring.small_clips import FOR_REPORTS, small_clips
+from stateworld.bench.worldstate.scoring.small_clips import FOR_REPORTS, has_changed, small_clips
 from stateworld.bench.worldstate.scoring.verdicts import read_verdict, verdict_files
 from stateworld.bench.worldstate.verdict import Verdict
 from stateworld.core import StateworldError
@@ -55,7 +55,9 @@ def measure_run(run: Path, cases: Sequence[Case], official: bool = False) -> Met
     if {row.grounded_ok for row in rows if row.is_judged} == {None}:  # No clip can fail what the judge never asks.
         rows = [replace(row, grounded_ok=None) for row in rows]
     notes = (*of_clips(manifest, len(chosen), len(cases)), *of_judge(rows, verdicts.values(), protocol))
-    warnings = (*gaps(rows, official), *doubts(manifest, chosen, rows, files))
+    warnings = [*gaps(rows, official), *doubts(manifest, chosen, rows, files)]
+    if stale := [clip for clip, verdict in verdicts.items() if has_changed(run, clip, verdict.video_digest)]:
+        warnings.append(f"Some clips have changed since their verdicts ({some(stale)}). Judge the run again.")
     return compute_metrics(rows, _meta(run, manifest, protocol, verdicts.values()), official, notes, warnings)
 
 

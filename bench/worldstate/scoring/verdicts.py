@@ -25,7 +25,7 @@ def verdict_files(run: Path) -> dict[str, Path]:
 
 def read_verdict(file: Path) -> Verdict:
     try:
-        verdict = msgspec.convert(_without_nulls(read_json(file, dict[str, Any])), Verdict)
+        verdict = msgspec.convert(_without_nulls(read_json(file, dict[str, Any])), Verdict, strict=False)
     except (FileError, msgspec.ValidationError) as error:
         problem = error.problem if isinstance(error, FileError) else str(error)
         fix = "Judge the clip again, or delete this file to count the clip as missing."

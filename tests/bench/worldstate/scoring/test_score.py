@@ -13,6 +13,7 @@ from stateworld.bench.worldstate.scoring.metrics import Meta, compute_metrics
 from stateworld.bench.worldstate.scoring.rows import mark
 from stateworld.bench.worldstate.verdict import Answers, Verdict
 from stateworld.core import StateworldError
+from stateworld.core.rendering.digests import digest
 from support import shared, stateworld
 
 WORKED = "a+b+ a-b? b+b+ b-a- u+b+ n+bn"
@@ -247,10 +248,14 @@ def test_the_markdown_reports_have_the_official_layout(bench):
     assert "````text\nFlip it.\n```\nNow.\n````" in failures
 
 
-def test_an_ending_that_the_case_lacks_is_flagged(bench):
+def test_verdicts_of_another_case_or_another_clip_are_flagged(bench):
     run = bench.run("run", "a+b+")
-    bench.verdict(run, "c00-A", "a+", {"outcome": "green"})
-    assert "an ending that their case lacks (c00-A)" in bench.call("score", run).stderr
+    bench.film(run, frames=1)
+    for clip in ("c00-A", "c00-B"):
+        bench.verdict(run, clip, "a+", {"outcome": "green"}, video_digest=digest(run / "videos/c00-A.mp4"))
+    warnings = bench.call("score", run, "--no-clips").stderr
+    assert "an ending that their case lacks (c00-A, c00-B)" in warnings
+    assert "changed since their verdicts (c00-B)" in warnings
 
 
 @pytest.mark.parametrize(
