@@ -48,6 +48,14 @@ class Receipts:
         shutil.rmtree(folder, ignore_errors=True)
         return folder
 
+    def has_failed(self, name: str) -> bool:
+        """Whether its last try did."""
+        return inside(self._run, f"{self._stem(name)}.failed").exists()
+
+    def note_failure(self, name: str, problem: str) -> None:
+        write_file(self._run, f"{self._stem(name)}.failed", f"{name}: {problem}\n")
+        self.clear_desk(name)
+
     def keep(self, name: str, key: str, result: object) -> None:
         """Moves a finished task's files into the run."""
         made = files_under(inside(self._run, f"{self._stem(name)}/kept"))
@@ -59,6 +67,7 @@ class Receipts:
                 path.replace(folder / path.name)
         receipt = Receipt(name, key, result, {file: digest(self._run / file) for file in made})
         write_file(self._run, f"{self._stem(name)}.json", to_json(receipt))
+        inside(self._run, f"{self._stem(name)}.failed").unlink(missing_ok=True)
         self.clear_desk(name)
 
     def _stem(self, name: str) -> str:

@@ -29,7 +29,7 @@ R = TypeVar("R")
 _TRIES = 3
 """For a task whose worker dies."""
 _SAME_FAILURES = 5
-"""This many in a row, in the same words, are not the tasks' own fault."""
+"""This many in a row, in the same words, are not the tasks' own fault. Those that failed before do not count."""
 _NOT_IN_RESULTS = frozenset({"timeout", "patience", "poll", "slots", "key_variable", "device", "offload", "gl"})
 """Options that can be changed between one sitting and the next, with no work done again."""
 
@@ -107,7 +107,9 @@ class Runner:
         failures: dict[str, str],
         meter: Meter,
     ) -> None:
-        waiting, losses, latest = deque(tasks), Counter[str](), deque[str](maxlen=_SAME_FAILURES)
+        suspects = {task.name for task in tasks if receipts.has_failed(task.name)}
+        waiting = deque(sorted(tasks, key=lambda task: task.name in suspects))
+        losses, latest = Counter[str](), deque[str](maxlen=_SAME_FAILURES)
         while len(done) + len(failures) < len(keys):
             crew = self._crew_for(tasks[0].needs)
             while waiting and crew.has_room:
@@ -125,11 +127,11 @@ class Runner:
                 if back.problem:
                     failures[name] = back.problem
                     meter.tell(f"{name} failed: {back.problem}")
-                    receipts.clear_desk(name)
+                    receipts.note_failure(name, back.problem)
                 else:
                     done[name] = msgspec.json.decode(msgspec.json.encode(back.result))
                     receipts.keep(name, keys[name], done[name])
-                latest.append(back.problem)
+                latest.append("" if name in suspects else back.problem)
                 if back.problem and latest.count(back.problem) == _SAME_FAILURES:
                     raise StateworldError(f"stopped after {_SAME_FAILURES} failures in a row: {back.problem}")
 
@@ -150,8 +152,9 @@ class Runner:
     def _key(self, task: Task[R]) -> str:
         settings = self.settings
         names = {"clay": (CLAY, settings.proxy), "backend": (settings.backend,), "model": (settings.model or "",)}
+        ignored = _NOT_IN_RESULTS - ({"device"} if task.needs == "model" else set())  # It can choose the model.
         tools = {
-            name: {key: value for key, value in settings.options_for(name).items() if key not in _NOT_IN_RESULTS}
+            name: {key: value for key, value in settings.options_for(name).items() if key not in ignored}
             for name in names[task.needs]
         }
         try:

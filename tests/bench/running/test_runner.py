@@ -89,6 +89,16 @@ def test_a_stage_that_cannot_work_stops_early_and_keeps_what_it_did(run, tasks, 
         assert runner.stage("shout", tasks(good="ok"), int).reused == 1
 
 
+def test_tasks_that_keep_failing_do_not_stand_in_the_way_of_the_rest(run, tasks, tried):
+    chores = tasks(**dict.fromkeys("abcde", "fail"), last="ok")
+    with Runner(run, Settings()) as runner:
+        with pytest.raises(StateworldError, match="in a row"):
+            runner.stage("shout", chores, int)
+        finished = runner.stage("shout", chores, int)
+    assert (finished.results, len(finished.failures)) == ({"last": 2}, 5)
+    assert tried() == [*"abcde", "last", *"abcde"]
+
+
 def test_two_commands_cannot_share_a_run(run):
     with Runner(run, Settings()), pytest.raises(StateworldError, match="another command"), Runner(run, Settings()):
         pass
