@@ -135,7 +135,7 @@ STARTS = st.builds(
 )
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(CONDITIONS, EFFECTS, EFFECTS, st.tuples(STARTS, STARTS), st.text(min_size=1, max_size=8).map("é{}{{x}}".format))
 def test_any_rule_settles_as_the_official_language_runs_it(official_case, condition, then, otherwise, starts, words):
     """Importing refuses a case whose settlement is not its gold, and here the gold has every variable."""

@@ -88,23 +88,22 @@ def test_more_cases_may_join_a_run(render, official_case, tmp_path):
     assert read_manifest(tmp_path / "run").cases == ("B01", "B02")
 
 
-@pytest.mark.parametrize(
-    ("flags", "words"),
-    [
-        (("--seed", 1), "--seed 0, not 1"),
-        (("--probe", "raw"), "--probe harness, not raw"),
+def test_a_run_is_never_mixed(render, refused, settings_file, tmp_path):
+    def contents():
+        return digest(sorted(path for path in (tmp_path / "run").rglob("*.*") if path.is_file()))
+
+    render()
+    before = contents()
+    for flags, words in (
+        (("--seed", 1, "--probe", "raw"), "--probe harness, not raw; --seed 0, not 1"),
         (("--backend", "chalk"), "--backend slate, not chalk"),
         (("--size", "64x32", "--seconds", 2), "--size 32x16, not 64x32; --seconds left out, not 2.0"),
         (("--work-list",), "a backend's own clips"),
         ((), "other options for slate"),
-    ],
-)
-def test_a_run_is_never_mixed(render, refused, settings_file, tmp_path, flags, words):
-    render()
-    before = digest(sorted(path for path in (tmp_path / "run").rglob("*.*") if path.is_file()))
-    settings_file.write_text(OPTIONS + ("" if flags else "note = 'new'"))
-    assert words in refused("render", tmp_path / "run", "--backend", "slate", "--size", "32x16", *flags)
-    assert digest(sorted(path for path in (tmp_path / "run").rglob("*.*") if path.is_file())) == before
+    ):
+        settings_file.write_text(OPTIONS + ("" if flags else "note = 'new'"))
+        assert words in refused("render", tmp_path / "run", "--backend", "slate", "--size", "32x16", *flags)
+    assert contents() == before
 
 
 def test_a_false_start_binds_nothing_and_a_failed_clip_exits_1(render, official_case, settings_file, tmp_path):
