@@ -28,7 +28,7 @@ from stateworld.spatial.cameras.grammar import preset_script
 from stateworld.spatial.shooting import shoot
 
 SIZE, FRAMES, FPS = (624, 360), 49, 16
-# No set or lens here was looked at while the estimator was being tuned. The number is degrees across the picture.
+# Of these, only the desert was used in tuning the estimator. The number is degrees across the picture.
 SETS = {"a stone cellar": 60, "a glacier under snow": 45, "a city street": 75, "a desert": 90}
 MIXED = "yaw:right:40+pitch:up:10+dolly:forward:0.6@24,yaw:left:55+roll:cw:8+pan:left:0.3@25"
 WORLD = """
@@ -75,7 +75,7 @@ def integrity(arguments: argparse.Namespace) -> None:
     cameras = dict.fromkeys(sorted(clip.stem for clip in run.glob("*.mp4")), "uncontrolled")
     rows = score(listed(run, cameras), run, "--dimensions", "d2", "--dino", arguments.dino)
     for group, clips in groups.items():
-        for kind in ("whole", "cut", "scrambled") if clips else ():
+        for kind in ("whole", "cut", "jigsaw", "scrambled") if clips else ():
             values = [rows[f"{clip.stem}-{kind}"]["d2_visual_integrity"] for clip in clips]
             print(f"{group} {kind}: {fmean(values):.3f} ({', '.join(f'{value:.3f}' for value in values)})")
 
@@ -128,19 +128,28 @@ def draw_clay(run: Path) -> dict[str, str]:
 
 
 def damage(clip: Path, other: Path, run: Path) -> None:
-    """Encodes a clip alike three times: whole, cutting to another at its middle, and with its second half shuffled."""
+    """Encodes a clip whole, then with three second halves: another clip's, its own in pieces, and out of order."""
     times, frames = zip(*read_frames(clip), strict=True)
     half, others = len(frames) // 2, [pixels for _, pixels in read_frames(other)]
     order = np.random.RandomState(0).permutation(range(half, len(frames)))
     versions = {
         "whole": frames,
         "cut": [*frames[:half], *others[half - len(frames) :]],
+        "jigsaw": [*frames[:half], *map(jigsaw, frames[half:], order)],
         "scrambled": [*frames[:half], *(frames[index] for index in order)],
     }
     for kind, version in versions.items():
-        with ClipWriter(run / f"{clip.stem}-{kind}.mp4", SIZE, round(1 / times[1])) as writer:
-            for pixels in version:
-                writer.add(pixels)
+        if not (path := run / f"{clip.stem}-{kind}.mp4").exists():
+            with ClipWriter(path, SIZE, round(1 / times[1])) as writer:
+                for pixels in version:
+                    writer.add(pixels)
+
+
+def jigsaw(pixels: Any, seed: int) -> Any:
+    """A frame cut into 4 by 4 tiles, which change places."""
+    even = pixels[: len(pixels) // 4 * 4, : pixels.shape[1] // 4 * 4]
+    tiles = np.array([tile for band in np.vsplit(even, 4) for tile in np.hsplit(band, 4)])
+    return np.vstack([np.hstack(band) for band in np.split(np.random.RandomState(seed).permutation(tiles), 4)])
 
 
 def listed(run: Path, cameras: dict[str, str]) -> Path:

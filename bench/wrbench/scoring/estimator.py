@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 import cv2
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from stateworld.bench.wrbench.scoring.adjustment import Fit, Sightings, adjust, cost, errors, turn_by
@@ -86,7 +87,11 @@ def _best_fit(seen: Sightings, shifts: Array) -> Fit:
     if (left := np.median(errors(seen, turning))) <= _EXPLAINED:
         return turning
     sliding = Fit(np.tile(np.eye(3), (len(turns), 1, 1)), np.pad(-shifts, ((0, 0), (0, 1))), nearness)
-    fits = [_refined(seen, start, moving=True) for start in (turning, sliding)]
+    # Out of doors, depths differ so much that a fit from equal ones can go astray. What is lower is usually nearer.
+    downwards = np.zeros_like(nearness)
+    downwards[seen.corner] = seen.first_at[:, 1] / seen.usual_focal
+    over_ground = replace(turning, nearness=(1 + 3 * downwards).clip(0.2))
+    fits = [_refined(seen, start, moving=True) for start in (turning, over_ground, sliding)]
     moving = min(fits, key=lambda fit: cost(seen, fit, _TIGHT) * (1 + _TOLL * np.abs(_in_depths(fit)).max()))
     return moving if np.median(errors(seen, moving)) <= _WORTH_MOVING * left else turning
 

@@ -68,7 +68,7 @@ class Encoder:
             inputs = self._processor(images=list(frames), return_tensors="pt").to(self._network.device)
             hidden = self._network(**inputs).last_hidden_state.float().cpu().numpy()
         registers = getattr(self._network.config, "num_register_tokens", 0)
-        return np.delete(hidden, range(1, 1 + registers), axis=1).astype(np.float64)
+        return np.asarray(np.delete(hidden, range(1, 1 + registers), axis=1), np.float64)
 
 
 class MeasureIntegrity(Task[Integrity], frozen=True):
