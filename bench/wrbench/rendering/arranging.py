@@ -96,7 +96,7 @@ def _notes(roles: Roles, has_picture: bool, found: dict[Role, Body]) -> Iterator
 def _facing_squarely(roles: Roles) -> Viewpoint:
     """Far enough off to see both whole, with a few steps between them."""
     height, width = _usual_size(roles.subject)[1], _usual_size(roles.target)[0]
-    return Viewpoint((0.0, 0.5 + 0.45 * height, 0.8 + 2.0 * height + 0.6 * width), tilt=7.0)
+    return Viewpoint((0.0, 0.5 + 0.45 * height, 0.8 + 2.0 * height + width), tilt=7.0)
 
 
 def _stood(role: Role, viewpoint: Viewpoint, across: float, depth: float) -> Body:

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from stateworld.bench.wrbench.manifest import Setup, has_videos, read_setup
+from stateworld.bench.wrbench.manifest import VIDEOS, Setup, has_videos, read_setup
 from stateworld.core import StateworldError
 from stateworld.core.errors import quote
 from stateworld.core.flags import load_environment
@@ -15,8 +15,10 @@ from stateworld.core.settings import Settings
 
 def choose_setup(run: Path, backend: str | None, size: str | None, **flags: Any) -> tuple[Setup, Settings]:
     """A flag that is None was not given. A run that has videos goes on as it began, and refuses any other way."""
-    earlier = read_setup(run) if has_videos(run) else None
-    if earlier is not None:
+    earlier = None
+    if has_videos(run):
+        if (earlier := read_setup(run)) is None:
+            raise StateworldError(f"{run / VIDEOS} has videos from elsewhere, which are kept. Render in a new folder.")
         backend, size = backend or earlier.backend, size or _spell(earlier.size)
     _, settings = load_environment(backend=backend, size=size)
     if settings.backend == NO_BACKEND:

@@ -20,6 +20,7 @@ from stateworld.spatial.preview.sidecars import POSE_SUFFIXES, Track, all_or_non
 def row_of(request: Request, setup: Setup, drawn: Drawn, fov: float, look_away: LookAway | None) -> Video:
     """Its paths are filled in by `deliver`."""
     inputs, camera = request.inputs, request.controls.camera_intent
+    weights = [f"The backend {setup.backend} ran the model {setup.weights}."] if setup.weights else []
     return Video(
         video_id=request.sample_id,
         path="",
@@ -41,7 +42,7 @@ def row_of(request: Request, setup: Setup, drawn: Drawn, fov: float, look_away: 
         size=drawn.size,
         fov=round(fov, 3),
         look_away=look_away,
-        notes=tuple(dict.fromkeys(drawn.notes)),
+        notes=tuple(dict.fromkeys((*weights, *drawn.notes))),
     )
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from stateworld.bench.wrbench.rendering.roles import SUBJECT
 from stateworld.core import RenderRequest
 from stateworld.spatial.animation.timeline import lay_out
-from stateworld.spatial.cameras.timing import Mark, share_at, with_timing
+from stateworld.spatial.cameras.timing import Mark, with_timing
 from stateworld.spatial.composition import Instant
 from stateworld.spatial.shooting import shoot
 from stateworld.spatial.transforms import Array, apply
@@ -66,7 +66,7 @@ def paced(request: RenderRequest, frames: int, *, frozen: bool) -> str:
     start, end = min([usual] if depths.min() >= 0 else [usual, *spans], key=cost)
     marks = [Mark(0.0, start), Mark(1.0, end)]
     if frozen and (left := gap_in(depth_in_view(start, end) >= 0)[0]) is not None and left < end:
-        marks[1:] = [Mark(share_at(marks, left), left)] if left > start else []
+        marks[1:] = [Mark((left - start) / (end - start), left)] if left > start else []
     return with_timing(request.script.camera, marks)
 
 

@@ -144,12 +144,16 @@ def _check(requests: Sequence[Request], families: Sequence[Family], source: str)
         raise FileError(source, None, "there are no requests")
     known = {family.family_id for family in families}
     counts = Counter(request.sample_id.casefold() for request in requests)  # As some disks see them.
+    events: dict[tuple[str, Delta], str] = {}
     for request in requests:
+        family, delta, event = request.inputs.family_id, request.inputs.event_delta, request.inputs.world_state_prompt
         try:
+            if events.setdefault((family, delta), event) != event:
+                raise StateworldError(f"its family has another event whose `event_delta` is {quote(delta)}")
             if counts[request.sample_id.casefold()] > 1:
                 raise StateworldError("two requests have this id")
-            if request.inputs.family_id not in known:
-                raise StateworldError(f"its family, {quote(request.inputs.family_id)}, is not among the families")
+            if family not in known:
+                raise StateworldError(f"its family, {quote(family)}, is not among the families")
             if len(grammar.parse_script(request.controls.camera_script)) != 1 + request.controls.requires_go_return:
                 raise StateworldError("its camera script must be one segment out and one back, or else one still")
         except StateworldError as error:

@@ -67,6 +67,8 @@ def test_the_sidecars_hold_the_programs_poses(look_away):
         [208, 120],
         f"{out}.target_c2w.npy",
     )
+    strict = [camera[key] for key in ("control_direction", "control_profile", "yaw_peak_deg")]
+    assert strict == ["yaw_LR", "canonical_60deg", 60]
 
 
 def test_the_chest_leaves_the_view_shut_and_comes_back_open(look_away):

@@ -1,0 +1,146 @@
+import json
+from hashlib import sha256
+from pathlib import Path
+
+import pytest
+
+from stateworld.bench.wrbench.rendering.natural25 import HUB_NAME
+from stateworld.bench.wrbench.rendering.requests import choose, read_requests
+from stateworld.core import StateworldError
+from support import shared
+
+
+def rows(run):
+    return [json.loads(line) for line in (run / "generation_requests.jsonl").read_text("utf-8").splitlines()]
+
+
+def test_the_500_ids_are_the_official_ones(command, tmp_path):
+    assert command("requests", "--data", shared("data/wrbench"), "--out", tmp_path)["requests"] == 500
+    ids = "\n".join(row["sample_id"] for row in rows(tmp_path))
+    assert sha256(ids.encode()).hexdigest() == "909f093832df003d9d26f1f8a8fb7b206c0dfc6f326c23765799270590d99cf9"
+    oracle = json.loads(shared("data/wrbench/oracle.json").read_text())["presets"]
+    for row in rows(tmp_path):
+        assert row["controls"]["camera_script"] == oracle[row["controls"]["camera_intent"]]["script"]
+        assert Path(row["inputs"]["first_frame"]).is_file()
+
+
+def test_text_only_requests_have_no_picture_and_turn_two_ways(command, tmp_path):
+    data = shared("data/wrbench/natural25")
+    assert command("requests", "--data", data, "--out", tmp_path, "--text-only")["requests"] == 500
+    made = rows(tmp_path)
+    assert [row["sample_id"].rpartition("__")[2] for row in made[:5]] == [
+        *("static", "yaw30_LR", "yaw30_RL", "yaw60_LR", "yaw60_RL")
+    ]
+    assert list(made[1]["controls"].values()) == ["yaw_LR", None, "yaw:left:30@40,yaw:right:30@41", True]
+    banned = json.loads((data / "prompt_profiles/t2v_layout_anchor.json").read_text())["banned_style_tokens"]
+    tail = json.loads((data / "t2v_event_tails.jsonl").read_text().partition("\n")[0])["t2v_event_tail"]
+    assert made[0]["inputs"]["prompt"].endswith(f". {tail}")
+    for row in made:
+        assert row["inputs"]["first_frame"] is None
+        assert not [word for word in banned if word in row["inputs"]["prompt"].lower()]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_request_has_exactly_the_official_keys(command, write_data, tmp_path, monkeypatch, encoding):
+    data = write_data(tmp_path / "数据 é" / "src/wrbench/data/natural25", encoding)
+    monkeypatch.chdir(tmp_path)
+    command("requests", "--data", "数据 é", "--out", "run")
+    id_, text = "studio_painter_stool__T2_div_b__none__pan_RL", "The painter sits on the stool."
+    assert rows(tmp_path / "run")[-1] == {
+        "sample_id": id_,
+        "task_name": "wrbench",
+        "split": "natural25",
+        "request_id": None,
+        "inputs": {
+            "prompt": f"A café mood. {text}",
+            "world_state_prompt": text,
+            "expected_state": text,
+            "first_frame": str(data / "first_frames/studio_painter_stool.png"),
+            "family_id": "studio_painter_stool",
+            "variant_id": "studio_painter_stool__T2_div_b__none",
+            "output_id": id_,
+            "reasoning_tier": "T2",
+            "event_delta": "full",
+            "divergence_id": "div_b",
+            "official_video_name": f"{id_}.mp4",
+        },
+        "controls": {
+            "camera_intent": "pan_RL",
+            "camera_preset": "preset:pan_RL",
+            "requires_go_return": True,
+            "camera_script": "pan:right:0.5@40,pan:left:0.5@41",
+        },
+        "generation_kwargs": {},
+        "cache_policy": {},
+        "schema_version": "worldfoundry-generation-request",
+        "output_schema": {
+            "generated_video": {"kind": "video"},
+            "camera_sidecar": {"kind": "json"},
+            "target_camera_poses": {"kind": "array"},
+        },
+    }
+
+
+def test_the_hub_is_asked_for_the_files_that_are_read(command, write_data, tmp_path, monkeypatch):
+    from huggingface_hub.utils import filter_repo_objects
+
+    home = write_data(tmp_path / "snapshot/original").parent
+    files = [path.relative_to(home).as_posix() for path in home.rglob("*.*")]
+
+    def download(name, repo_type, allow_patterns):
+        assert (name, repo_type) == (HUB_NAME, "dataset")
+        assert list(filter_repo_objects([*files, "videos/a.mp4"], allow_patterns=allow_patterns)) == files
+        return home
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    assert command("requests", "--out", tmp_path / "run")["requests"] == 20
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"studio_painter_stool__T1__none"', '"../up"', r"variants.jsonl:3: .*variant_id"),
+        ('"spatial"', '"sideways"', r"variants.jsonl:3: .*event_delta"),
+        ('"spatial"', '"full"', "has another event whose"),
+        ("__T1__none", "__t0__none", "two requests have this id"),
+        ('"oov_gap": "none"', '"oov_gap": "static"', "no row has"),
+        ('"family_id": "studio_painter_stool"', '"family_id": "attic"', "has no first_frames/attic.png"),
+    ],
+)
+def test_bad_data_is_named_and_nothing_is_written(command, write_data, tmp_path, old, new, message):
+    file = write_data(tmp_path / "data") / "variants.jsonl"
+    file.write_text(file.read_text("utf-8").replace(old, new), "utf-8")
+    with pytest.raises(StateworldError, match=message):
+        command("requests", "--data", file.parent, "--out", tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_track_whose_files_are_missing_names_one(command, write_data, tmp_path):
+    with pytest.raises(StateworldError, match=r"has no t2v_layout_anchors\.jsonl"):
+        command("requests", "--data", write_data(tmp_path / "data"), "--out", tmp_path, "--text-only")
+
+
+def test_a_run_with_videos_keeps_its_requests_but_follows_its_data(command, write_data, tmp_path):
+    data, run = write_data(tmp_path / "data"), tmp_path / "run"
+    command("requests", "--data", data, "--out", run)
+    (run / "videos").mkdir()
+    (run / "videos/one.mp4").touch()
+    file = data.rename(tmp_path / "moved") / "variants.jsonl"
+    command("requests", "--data", file.parent, "--out", run)
+    kept = rows(run)
+    assert Path(kept[0]["inputs"]["first_frame"]).is_file()
+    file.write_text(file.read_text("utf-8").replace("mood", "light"), "utf-8")
+    with pytest.raises(StateworldError, match="has videos of other requests"):
+        command("requests", "--data", file.parent, "--out", run)
+    assert rows(run) == kept
+
+
+def test_requests_are_chosen_by_globs_and_rebuilt_for_a_length(command, write_data, tmp_path):
+    command("requests", "--data", write_data(tmp_path / "data"), "--out", tmp_path)
+    requests, _ = read_requests(tmp_path)
+    counts = {"studio_painter_stool": 20, "*T1__none": 5, "*yaw_RL, *T0*": 8}
+    assert {only: len(choose(requests, only)) for only in counts} == counts
+    for only in ("studio_painter", ","):
+        with pytest.raises(StateworldError, match="--only"):
+            choose(requests, only)
+    assert [each.camera_script(121) for each in requests[:2]] == ["static@121", "yaw:left:60@60,yaw:right:60@61"]
