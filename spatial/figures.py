@@ -2,23 +2,26 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stateworld.core import EntityView, SceneView
+from stateworld.core import EntityView, RenderError, SceneView, limits
+from stateworld.core.errors import quote
 from stateworld.spatial.effects.lasting import LASTING, Bulk
 from stateworld.spatial.holding import give_holds
 from stateworld.spatial.props import prop_of
 from stateworld.spatial.props.model import Assembly, Controls, Part, Prop, assemble
 from stateworld.spatial.seating import settle
+from stateworld.spatial.shapes import Shape
 from stateworld.spatial.stage import Stage
 from stateworld.spatial.transforms import Array, Vector, apply, rotation, translation, vector
 
 _THINNEST = 1e-3
 _STOUTEST = 1.4
+_MOST_DESIGNED_TRIANGLES = 20 * limits.MODEL_TRIANGLES
 _UNIT_BOX = np.array(list(itertools.product((-0.5, 0.5), (0.0, 1.0), (-0.5, 0.5))))
 
 
@@ -126,8 +129,7 @@ def cast_of(scene: SceneView, stage: Stage) -> Cast:
     """A figure at rest for each entity that has a body: on its seat, and with what it carries in hand."""
     bodies = {entity.id: entity for entity in scene.entities if entity.prop is not None}
     cast = {}
-    for entity in bodies.values():
-        prop, parts = _prop_of(entity)
+    for entity, prop, parts in _with_props(bodies.values()):
         holder = entity.attached_to
         cast[entity.id] = Figure(
             prop,
@@ -144,6 +146,23 @@ def cast_of(scene: SceneView, stage: Stage) -> Cast:
 def boxes(figures: Iterable[Figure]) -> Array:
     """Their corners, as (figures, 8, xyz)."""
     return np.array([figure.corners() for figure in figures]).reshape(-1, 8, 3)
+
+
+def _with_props(bodies: Iterable[EntityView]) -> Iterator[tuple[EntityView, Prop, tuple[Part, ...]]]:
+    """A design is modelled again for each colour, so a small world could otherwise fill any memory."""
+    modelled: set[Shape] = set()
+    triangles = 0
+    for entity in bodies:
+        prop, parts = _prop_of(entity)
+        if entity.design and (shapes := {part.shape for part in parts} - modelled):
+            modelled |= shapes
+            triangles += sum(len(shape.corners) for shape in shapes)
+            if triangles > _MOST_DESIGNED_TRIANGLES:
+                raise RenderError(
+                    f"the world's own props have more than the limit of {_MOST_DESIGNED_TRIANGLES:,} triangles in one "
+                    f"place, counting each once for each colour. Simplify {quote(prop.name)}, or use fewer colours."
+                )
+        yield entity, prop, parts
 
 
 def _prop_of(entity: EntityView) -> tuple[Prop, tuple[Part, ...]]:

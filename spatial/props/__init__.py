@@ -34,7 +34,8 @@ def prop_of(entity: EntityView) -> tuple[Prop, tuple[Part, ...]]:
     """An entity's prop, and its parts in the entity's colour and with its looks."""
     name = entity.prop or ""
     prop = find_prop(name, entity.design)
-    return prop, _parts(name, entity.design, entity.colour, entity.looks or (entity.name if prop.walks else ""))
+    looks = "" if entity.design else entity.looks or (entity.name if prop.walks else "")
+    return prop, _parts(name, entity.design, entity.colour, looks)
 
 
 @lru_cache(maxsize=256)

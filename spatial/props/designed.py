@@ -76,5 +76,5 @@ def _solid(solid: Solid, colour: Colour) -> Shape:
 
 def _extent(shape: Shape) -> tuple[Array, Array]:
     """The centre of its base, and its size."""
-    low, high = shape.corners.min(axis=(0, 1)), shape.corners.max(axis=(0, 1))
+    low, high = shape.bounds()
     return np.array([(low[0] + high[0]) / 2, low[1], (low[2] + high[2]) / 2]), np.maximum(high - low, _THINNEST)

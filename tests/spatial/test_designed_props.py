@@ -100,7 +100,7 @@ def save_hut(file):
 
 @pytest.mark.parametrize("kind", ["glb", "gltf", "obj"])
 def test_a_model_keeps_its_colours_and_named_parts_and_is_frozen_with_a_run(tmp_path, kind):
-    folder = tmp_path / "my wörld"
+    folder = tmp_path / "my wörld 世界"
     (folder / "art").mkdir(parents=True)
     save_hut(folder / "art" / f"a hut.{kind}")
     game = world_with(folder, f"art/a hut.{kind}", "[props.own.parts.roof]\npose.open = { shift = [0, 1, 0] }")
