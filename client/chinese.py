@@ -66,6 +66,7 @@ CHINESE: dict[str, str] = {
     "Turn {number}": "第 {number} 回合",
     "Opening": "开场",
     "Goals": "目标",
+    "Notes": "备注",
     "In view": "眼前",
     "WHAT DO YOU DO?": "你要怎么做？",
     "THE LAST TURN": "最后一回合",

@@ -16,7 +16,7 @@ def view_lines(view: View) -> Sequence[str]:
     turn = tr("Turn {number}", number=view.turn)
     heading = "   ".join(filter(None, (turn, view.scene.name, hud_line(view))))
     sights = tr("; ").join(phrase for entity in view.scene.entities for phrase in entity.shown)
-    goals = (f"[{'x' if goal.done else ' '}] {goal.text}" for goal in view.goals)
+    goals = (f"{'*' if goal.is_note else '[x]' if goal.done else '[ ]'} {goal.text}" for goal in view.goals)
     return list(filter(None, (heading, sights and tr("You see: {sights}.", sights=sights), *goals, ending_line(view))))
 
 

@@ -13,8 +13,6 @@ from stateworld.core import limits
 from stateworld.core.errors import StateworldError
 from stateworld.core.files import file_within, plain_file_size
 
-__all__ = ["SUFFIXES", "companions", "file_within", "obj_text"]
-
 SUFFIXES = (".glb", ".gltf", ".obj")
 
 _GLB_HEADER = struct.Struct("<4s8xI4x")

@@ -1,5 +1,7 @@
 import importlib
 import os
+import shutil
+import subprocess
 import sys
 import textwrap
 from contextlib import suppress
@@ -97,3 +99,12 @@ def last_passes(proxy):
         return last.passes.depth, {name: last.passes.ids == number for name, number in ids.items()}
 
     return last_passes
+
+
+@pytest.fixture(scope="module")
+def display():
+    need(shutil.which("Xvfb") and shutil.which("xdotool"), "Xvfb and xdotool are not installed")
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x720x24", "-nolisten", "tcp", "-noreset"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        yield f":{server.stdout.readline().strip()}"
+        server.terminate()

@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+import sysconfig
 import textwrap
 import time
 from functools import cache
@@ -23,6 +25,8 @@ LIGHTHOUSE = ROOT / "tests" / "fixtures" / "worlds" / "lighthouse.toml"
 FIXTURES = ROOT / "tests" / "fixtures"
 STATEWORLD = [sys.executable, "-m", "stateworld.launcher"]
 HEADER = 'format = 1\nid = "test"\ntitle = "Test"\n'
+# pip reads the second of these backwards: 0 turns the isolation off.
+OFFLINE_PIP = {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
 
 
 def need(condition, reason):
@@ -57,6 +61,26 @@ def stateworld(*arguments, **options):
     """Runs the real command."""
     command = [*STATEWORLD, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, **options)
+
+
+def copy_of_tree(folder):
+    """What a clone would hold, and any changes that are not yet committed."""
+    need(shutil.which("git") and (ROOT / ".git").exists(), "needs git and a git checkout")
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    for name in subprocess.check_output(listing, cwd=ROOT, text=True).split("\0"):
+        if (ROOT / name).is_file():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(ROOT / name, folder / name)
+    return folder
+
+
+def borrowing_environment(folder):
+    """The Python of a new environment that sees this one's packages, so that pip needs no network."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    paths = sysconfig.get_paths("venv", vars={"base": folder, "platbase": folder})
+    borrowing = f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})\n"
+    (Path(paths["purelib"]) / "borrowed.pth").write_text(borrowing, encoding="utf-8")
+    return Path(paths["scripts"]) / "python"
 
 
 def wait_for(condition, seconds=60):

@@ -81,6 +81,7 @@ def _describe(ending: EndingReport) -> str:
         "(with luck that no seed tried has)" if ending.seed is None else "",
         "(sampled; there may be a shorter way)" if ending.sampled else "",
         "(with an observer)" if ending.needs_observer else "",
+        "(with a model)" if ending.needs_model else "",
     ]
     return " ".join([",".join(ending.shortest or ()), *filter(None, notes)])
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from stateworld.core import limits
 from stateworld.core.errors import RenderError
 from stateworld.core.rendering.protocols import Frame
-from stateworld.core.rendering.video import opened_clip, time_of, to_pixels
+from stateworld.core.rendering.video import opened_clip, time_of, upright_pixels
 
 SAMPLE_RATE = 48_000
 
@@ -57,7 +57,8 @@ def read_video(footage: Footage) -> Generator[tuple[float, av.VideoFrame]]:
 
 
 def to_frame(seconds: float, decoded: av.VideoFrame) -> Frame:
-    return Frame(seconds, (decoded.width, decoded.height), to_pixels(decoded).tobytes())
+    pixels = upright_pixels(decoded)
+    return Frame(seconds, (pixels.shape[1], pixels.shape[0]), pixels.tobytes())
 
 
 def first_frame(footage: Footage) -> Frame:

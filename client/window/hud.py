@@ -1,5 +1,7 @@
 """What the player knows: the place and the turn, the fields that have a HUD style, the goals and the scene."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 from pygame import FRect
 
@@ -13,6 +15,7 @@ _MOST_PIPS = 12
 _PIP = 14
 _PIP_PITCH = 19
 _CHIP_HEIGHT = 26
+_LONGEST_CHIP = 28
 
 
 class Change(Struct, frozen=True):
@@ -32,17 +35,22 @@ def draw_hud(column: Column, view: View, *, with_scene: bool, change: Change | N
         if field.hud is not None:
             column.row(6)
             _draw_field(column, field, opening.get(field.key, field), last.get(field.key, field), change.share)
-    if view.goals:
+    if goals := [goal for goal in view.goals if not goal.is_note]:
         column.heading(tr("Goals"))
-    for goal in view.goals:
+    for goal in goals:
         column.row(4)
         first = column.text(goal.text, theme.SMALL.tinted(theme.MUTED if goal.done else theme.INK), indent=28)
         widgets.tick_box(column.canvas, first, goal.done, theme.GOOD)
-    if with_scene and (phrases := shown_phrases(view.scene)):
-        column.heading(tr("In view"))
-        for phrase in phrases:
-            column.row(4)
-            column.text(phrase, theme.SMALL.tinted(theme.INK))
+    _draw_list(column, tr("Notes"), [goal.text for goal in view.goals if goal.is_note])
+    _draw_list(column, tr("In view"), shown_phrases(view.scene) if with_scene else [])
+
+
+def _draw_list(column: Column, heading: str, lines: Sequence[str]) -> None:
+    if lines:
+        column.heading(heading)
+    for line in lines:
+        column.row(4)
+        column.text(line, theme.SMALL.tinted(theme.INK))
 
 
 def _draw_place(column: Column, place: str, turn: str) -> None:
@@ -62,7 +70,7 @@ def _draw_field(column: Column, field: FieldView, opening: FieldView, last: Fiel
     value, low, high, mark = field.value, field.min or 0, field.max, _difference(opening, field)
     if isinstance(value, tuple) and value:
         _label(column, column.row(theme.BODY.leading), field.label, mark)
-        _chips(column, value, opening.value if isinstance(opening.value, tuple) else ())
+        _chips(column, member_names(field), member_names(opening))
     elif field.hud in ("bar", "pips") and isinstance(value, int | float) and high is not None and high > low:
         start = last.value if isinstance(last.value, int | float) else value
         level = start + (value - start) * (1 - (1 - share) ** 2)
@@ -121,11 +129,19 @@ def _pips(column: Column, label: str, mark: str, level: float, count: int) -> No
             column.canvas.dot(centre, _PIP / 2 * min(level - index, 1), theme.ACCENT)
 
 
-def _chips(column: Column, members: tuple[str, ...], earlier: tuple[str, ...]) -> None:
+def member_names(field: FieldView) -> dict[str, str]:
+    """Each member of a set in the field's own words, or by its id if those are too long for a chip."""
+    members, words = field.value if isinstance(field.value, tuple) else (), field.text.split(", ")
+    if len(words) != len(members) or max(map(len, words)) > _LONGEST_CHIP:
+        words = [member.replace("_", " ") for member in members]
+    return dict(zip(members, words, strict=True))
+
+
+def _chips(column: Column, members: dict[str, str], earlier: dict[str, str]) -> None:
     style = theme.SMALL.tinted(theme.INK)
     room = FRect()
-    for member in members:
-        name = member.replace("_", " ") if member in earlier else f"+ {member.replace('_', ' ')}"
+    for member, words in members.items():
+        name = words if member in earlier else f"+ {words}"
         width = column.canvas.width(name, style, column.width - theme.PADDING) + theme.PADDING
         if width > room.width:
             room = inset(column.row(_CHIP_HEIGHT + 5), top=5)

@@ -51,8 +51,13 @@ class VisualScript(Struct, frozen=True):
         captions: list[str] = []
         for moment in self.moments:
             captions.append(moment.event.text)
-            captions.extend(f"{line.name[:1].upper()}{line.name[1:]}: “{line.says}”" for line in moment.event.dialogue)
+            captions.extend(_spoken(line.name, line.says) for line in moment.event.dialogue)
         return tuple(filter(None, captions))
+
+
+def _spoken(name: str, says: str) -> str:
+    colon = "\N{FULLWIDTH COLON}" if name and unicodedata.east_asian_width(name[-1]) == "W" else ": "
+    return f"{name[:1].upper()}{name[1:]}{colon}“{says}”"
 
 
 def write_script(game: GameRuntime, before: State, outcome: Outcome) -> VisualScript:

@@ -10,7 +10,7 @@ from PIL import Image
 
 from stateworld.core import RenderError, read_frames
 from stateworld.core.rendering.script import HOLD_SECONDS
-from stateworld.core.rendering.video import opened_clip, to_pixels
+from stateworld.core.rendering.video import opened_clip, upright_pixels
 
 _SETTLED_SECONDS = HOLD_SECONDS / 2
 """A video model is asked to hold the ending, and may be late to it."""
@@ -37,7 +37,8 @@ def spread_frames(clip: Path, count: int, size: tuple[int, int]) -> list[NDArray
         total = sum(1 for packet in container.demux(video=0) if packet.size)
     wanted = np.linspace(0, total - 1, count).round().astype(int).tolist()
     with opened_clip(clip) as container:
-        frames = {index: to_pixels(frame) for index, frame in enumerate(container.decode(video=0)) if index in wanted}
+        decoded = enumerate(container.decode(video=0))
+        frames = {index: upright_pixels(frame) for index, frame in decoded if index in wanted}
     small = (Image.fromarray(frames[index]).resize(size, Image.Resampling.BOX) for index in wanted if index in frames)
     return [np.asarray(picture) for picture in small]
 

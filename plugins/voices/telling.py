@@ -46,7 +46,8 @@ def view_in_words(view: View, most_tokens: int, *, own: str | None = None) -> st
         "Here": [entity.name for entity in scene.entities if entity.prop],
         "Seen": [phrase for entity in scene.entities for phrase in entity.shown],
         "Status": [field_in_words(field) for field in fields],
-        "Goals": [goal.text for goal in view.goals if not goal.done],
+        "Goals": [goal.text for goal in view.goals if not (goal.done or goal.is_note)],
+        "Notes": [goal.text for goal in view.goals if goal.is_note],
     }
     longest = max(_SHORTEST_LIST, *map(len, lists.values()))
     while True:

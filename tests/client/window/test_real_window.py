@@ -1,122 +1,23 @@
 """The real command in a real window under Xvfb, played with real key presses and clicks."""
 
 import os
-import shutil
 import signal
-import subprocess
 import sys
-import time
 from pathlib import Path
 
-import numpy as np
 import pytest
-from PIL import Image, ImageGrab
+from fixtures.desktop import SIDE, Desktop, share_unlike
 
 import support
 from stateworld.client.window import theme
 from stateworld.core import read_frames
 from stateworld.core.host import PluginHost
 from stateworld.core.runs.recording import Recording
-from support import need, wait_for
+from support import need
 
-COMMAND = Path(sys.executable).with_name("stateworld")
-PICTURE = (16, 58, 879, 556)
 VERDICT = (300, 400, 620, 470)
-SIDE = (918, 58, 1264, 704)
 FIRST_ACTION = (1100, 548)
 SECOND_ACTION = (1100, 598)
-
-
-@pytest.fixture(scope="module")
-def display():
-    need(shutil.which("Xvfb") and shutil.which("xdotool"), "Xvfb and xdotool are not installed")
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x720x24", "-nolisten", "tcp", "-noreset"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        yield f":{server.stdout.readline().strip()}"
-        server.terminate()
-
-
-class Desktop:
-    """The command, in a process group of its own, as a terminal would start it."""
-
-    def __init__(self, display, arguments, folder):
-        self.display, self.folder = display, folder
-        self.environment = {
-            **{
-                name: value for name, value in os.environ.items() if not name.startswith(("SDL_", "WAYLAND_", "PYGAME"))
-            },
-            "DISPLAY": display,
-            "SDL_AUDIODRIVER": "nosuch",
-        }
-        self.process = subprocess.Popen(
-            [COMMAND, *arguments],
-            env=self.environment,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            start_new_session=True,
-            # A shell's background jobs ignore Ctrl-C, and pass that on to their children.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        )
-
-    def take_focus(self):
-        self.until(lambda: self.count(theme.PANEL, SIDE) > 10_000)
-        self.window = self.xdotool("search", "--onlyvisible", "--pid", self.process.pid)
-        self.xdotool("mousemove", 5, 5, "windowfocus", "--sync", self.window)
-
-    def xdotool(self, *arguments):
-        command = ["xdotool", *map(str, arguments)]
-        return subprocess.check_output(command, env=self.environment, text=True, timeout=60).strip()
-
-    def press(self, *keys):
-        self.xdotool("key", "--delay", 40, *keys)
-
-    def click(self, position):
-        self.xdotool("mousemove", *position, "click", 1)
-
-    def grab(self, box=None):
-        return np.asarray(ImageGrab.grab(box, xdisplay=self.display).convert("RGB"), dtype=int)
-
-    def count(self, colour, box=None):
-        """How many pixels are of a colour, give or take a little."""
-        return int((abs(self.grab(box) - colour).max(axis=2) <= 4).sum())
-
-    def until(self, condition):
-        def alive_and_true():
-            assert self.process.poll() is None, self.process.stderr.read()
-            return condition() or time.sleep(0.1)  # Looking at the screen costs more than drawing it.
-
-        return wait_for(alive_and_true, 120)
-
-    def until_played(self, *actions):
-        self.until(lambda: [turn.action.id for turn in Recording.read(self.folder).turns] == list(actions))
-
-    def until_showing(self, turn):
-        """Waits for the picture to be the last frame of a turn's clip, and returns that frame."""
-        clip = self.until(lambda: Recording.read(self.folder).clip(turn))
-        with Image.open(clip.last_frame) as image:
-            last = np.asarray(image.resize((863, 498), Image.Resampling.BILINEAR), dtype=int)
-        self.until(lambda: share_unlike(self.grab(PICTURE)[:280], last[:280]) < 0.005)
-        return last
-
-    def close(self):
-        """Asks as a window manager or the system would, and returns what `finish` does."""
-        self.process.terminate()
-        return self.finish()
-
-    def finish(self):
-        """The exit code and the output, once every process that the command started has gone."""
-        output, errors = self.process.communicate(timeout=60)
-        with pytest.raises(ProcessLookupError):
-            os.killpg(self.process.pid, 0)
-        assert "Traceback" not in errors
-        return self.process.returncode, output
-
-
-def share_unlike(one, other):
-    """Compared in blocks, since pygame and Pillow put a scaled edge up to a pixel apart."""
-    one, other = (np.asarray(Image.fromarray(picture.astype(np.uint8)).reduce(4), int) for picture in (one, other))
-    return (abs(one - other).max(axis=2) > 40).mean()
 
 
 @pytest.fixture
@@ -132,9 +33,7 @@ def play(display, tmp_path):
 
     yield play
     for desktop in desktops:
-        if desktop.process.poll() is None:
-            os.killpg(desktop.process.pid, signal.SIGKILL)
-            desktop.process.communicate()
+        desktop.kill()
 
 
 def test_vault_is_played_to_victory_on_clay_by_keys_and_clicks(play, monkeypatch):
