@@ -6,13 +6,10 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
-import sysconfig
-from pathlib import Path
 
 import pytest
 
-from support import ROOT
+from support import OFFLINE_PIP, ROOT, borrowing_environment
 
 LOBBY = """
 from stateworld.client.library import list_games
@@ -24,26 +21,20 @@ print([listing.game.info.title for listing in list_games(PluginHost.load(), load
 
 @pytest.fixture(scope="module")
 def python(tmp_path_factory):
-    """A new environment that can see this one's packages, so that pip needs no network. pip changes only the new."""
-    folder = tmp_path_factory.mktemp("fresh")
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
-    paths = sysconfig.get_paths("venv", vars={"base": folder, "platbase": folder})
-    borrowing = f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})\n"
-    (Path(paths["purelib"]) / "borrowed.pth").write_text(borrowing, encoding="utf-8")
-    return Path(paths["scripts"]) / "python"
+    return borrowing_environment(tmp_path_factory.mktemp("fresh"))
 
 
 @pytest.fixture
 def shell(python, tmp_path):
     """Runs a line of `stateworld`, `pip`, `pytest` or `python` there, and gives its output."""
     programs = {"stateworld": ["-m", "stateworld.launcher"], "pip": ["-m", "pip"], "pytest": ["-m", "pytest"]}
-    # pip reads the second of these backwards: 0 turns the isolation off.
-    offline = {"PIP_NO_INDEX": "1", "PIP_NO_BUILD_ISOLATION": "0", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
 
     def shell(line, status=0):
         program, *arguments = shlex.split(line)
         command = [python, *programs.get(program, ()), *arguments]
-        result = subprocess.run(command, capture_output=True, encoding="utf-8", cwd=tmp_path, env=os.environ | offline)
+        result = subprocess.run(
+            command, capture_output=True, encoding="utf-8", cwd=tmp_path, env=os.environ | OFFLINE_PIP
+        )
         assert result.returncode == status, f"{line}\n{result.stdout}{result.stderr}"
         return result.stdout
 

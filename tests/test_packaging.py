@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, need, need_gl
+from support import copy_of_tree, need_gl
 
 FOLDERS = ("bench", "client", "core", "examples", "games", "plugins", "render_backends", "spatial")
 
@@ -25,12 +24,7 @@ def call(*command, **options):
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
     """A git repository of the working tree, so that uncommitted changes are tested too."""
-    need(shutil.which("git") and (ROOT / ".git").exists(), "needs git and a git checkout")
-    copy = tmp_path_factory.mktemp("repository")
-    for name in call("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split("\0"):
-        if (ROOT / name).is_file():
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(ROOT / name, copy / name)
+    copy = copy_of_tree(tmp_path_factory.mktemp("repository"))
     for command in (
         ["init"],
         ["add", "."],
