@@ -76,7 +76,7 @@ METRICS = (PRECISION, YAW, HOLD, D2, D3, D4, D5, D6)
 AVERAGE = Metric("wrbench_average", "Avg", "Published-style average", "aggregate", "Avg")
 
 IN_AVERAGE = (YAW, D2, D3, D4, D5, D6)
-IN_FALLBACK = (PRECISION, D2, D3, D4, D5, D6)
+_IN_FALLBACK = (PRECISION, D2, D3, D4, D5, D6)
 
 _LOW_N, _LOW_SUPPORT = 10, 0.10
 _STAND_IN_NAME = re.compile(r"(?<![a-z])(clay|random)(?![a-z])", re.I)
@@ -110,10 +110,13 @@ class Result(Struct, frozen=True):
         return self.columns.get("display_name") or self.model
 
     @property
+    def fallback_parts(self) -> list[str]:
+        return [metric.id for metric in _IN_FALLBACK if metric.id in self.scores]
+
+    @property
     def fallback_average(self) -> float | None:
         """WorldFoundry's, for a table with no Avg. What is missing drops out, which can raise it."""
-        values = [self.scores[metric.id].value for metric in IN_FALLBACK if metric.id in self.scores]
-        return fmean(values) if values else None
+        return fmean(self.scores[part].value for part in self.fallback_parts) if self.fallback_parts else None
 
     @property
     def returns(self) -> int | None:

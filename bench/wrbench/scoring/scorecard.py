@@ -11,7 +11,7 @@ import msgspec
 
 from stateworld.bench.wrbench.scoring.findings import Scored
 from stateworld.bench.wrbench.scoring.importing import DESCRIBING
-from stateworld.bench.wrbench.scoring.metrics import AVERAGE, IN_AVERAGE, IN_FALLBACK, METRICS, Metric, Result, Score
+from stateworld.bench.wrbench.scoring.metrics import AVERAGE, IN_AVERAGE, METRICS, Metric, Result, Score
 from stateworld.bench.wrbench.scoring.sheet import Sheet
 
 SCORECARD, METRIC_TABLE, SAMPLES, RESULTS = (
@@ -136,10 +136,9 @@ def _source(sheet: Sheet) -> str | None:
 
 
 def _averages(result: Result) -> dict[str, Any]:
-    present = [metric.id for metric in IN_FALLBACK if metric.id in result.scores]
     return {
         "published": {"score": result.average, "mean_of": [metric.id for metric in IN_AVERAGE]},
-        "worldfoundry_fallback": {"score": result.fallback_average, "mean_of": present},
+        "worldfoundry_fallback": {"score": result.fallback_average, "mean_of": result.fallback_parts},
     }
 
 

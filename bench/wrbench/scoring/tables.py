@@ -9,7 +9,7 @@ from stateworld.bench.pages.figures import NOTHING, number, percent, span
 from stateworld.bench.wrbench.scoring.camera import CAMERAS
 from stateworld.bench.wrbench.scoring.clips import Clip
 from stateworld.bench.wrbench.scoring.findings import summarise
-from stateworld.bench.wrbench.scoring.metrics import IN_AVERAGE, IN_FALLBACK, METRICS, Result
+from stateworld.bench.wrbench.scoring.metrics import IN_AVERAGE, METRICS, Result
 from stateworld.bench.wrbench.scoring.sheet import Sheet
 
 GATE_OUTCOMES = {
@@ -52,11 +52,12 @@ def scores_table(result: Result) -> Table:
 
 def averages_in_words(result: Result) -> list[str]:
     lacking = [metric.short for metric in IN_AVERAGE if metric.id not in result.scores]
-    present = [metric.short for metric in IN_FALLBACK if metric.id in result.scores]
+    present = result.fallback_parts
     return [
         f"The published average is the mean of {', '.join(metric.short for metric in IN_AVERAGE)}."
         + f" Missing here: {', '.join(lacking)}." * bool(lacking),
-        f"WorldFoundry's fallback has CamPrec for CamAlign, and drops what is missing: {len(present)} of 6 are here.",
+        "WorldFoundry's fallback has CamPrec in place of CamAlign."
+        + f" It drops what is missing, so here it has {len(present)} of its 6 parts." * (len(present) < 6),
     ]
 
 
