@@ -1,6 +1,6 @@
 """Counts the WRBench yaw clips whose subject leaves and returns, and those whose event is then complete.
 
-    python scripts/measure_wrbench.py RUN [--control frozen] [--size 832x480] [--only GLOBS]
+    python scripts/measure_wrbench.py RUN [--control frozen] [--size 832x480] [--only GLOBS] [--workers N]
 
 RUN needs only its requests. This draws each clip's id pass and no video, and writes RUN/look_away.MODEL.json.
 """
@@ -23,13 +23,14 @@ def main() -> None:
     parser.add_argument("--control", choices=["none", "frozen"], default="none")
     parser.add_argument("--size", default="832x480")
     parser.add_argument("--only", default="*__yaw*")
+    parser.add_argument("--workers", type=int)
     flags = parser.parse_args()
 
     settings = load_settings(backend="clay", size=flags.size)
     requests, families = read_requests(flags.run)
     chosen = choose(requests, flags.only)
     setup = Setup("clay", settings.size, control=flags.control)
-    with Runner(flags.run, settings) as runner:
+    with Runner(flags.run, settings, workers=flags.workers) as runner:
         orders, failures = harness(runner, setup, requests, chosen, families)
     looks = {id_: order.look_away for id_, order in orders.items()}
     write_file(flags.run, f"look_away.{setup.model}.json", to_json(looks))

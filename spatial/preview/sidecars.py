@@ -87,12 +87,10 @@ def write_poses(clip: Path, track: Track) -> None:
 def _control(program: Program) -> dict[str, object]:
     """What WRBench's strict gate asks of its five cameras. A turn or a slide of another size gets another profile."""
     moves = [segment.moves for segment in program.segments] if isinstance(program, Scripted) else None
-    match moves:
-        case [(Move("yaw" | "pan" as kind, out),), (Move(same, back),)] if (same, back) == (kind, -out) and out:
+    match [()] if program == STATIC else moves:
+        case [(Move(kind, out),), (back,)] if kind in _CONTROLS and back == Move(kind, -out) and out:
             direction, amount = f"{kind}_{'LR' if out < 0 else 'RL'}", abs(out)
         case [()]:
-            direction, kind, amount = "static", "static", 0.0
-        case _ if program == STATIC:
             direction, kind, amount = "static", "static", 0.0
         case _:
             return {}

@@ -145,7 +145,7 @@ def _is_out_of_the_way(anchor: Body, subject: Body, target: Body) -> bool:
     xs, _, zs = np.array(sorted([subject.at, target.at])).T
     way = np.linspace(subject.at, edge_point(target, subject.at, 0), 12)
     gaps = (math.dist(spot, edge_point(anchor, vector(spot), 0)) for spot in way)
-    is_behind = anchor.at[2] < np.interp(anchor.at[0], xs, zs)
+    is_behind = anchor.at[2] < float(np.interp(anchor.at[0], xs, zs))
     return is_behind and min(gaps) > _ELBOW_ROOM and math.dist(anchor.at, edge_point(target, anchor.at, 0)) > 1e-6
 
 

@@ -95,7 +95,7 @@ def _place(deed: str, bodies: dict[str, Body]) -> Play:
     else:
         where, at, walk = "on", _on_top(target, _side_on(bodies), reach + _GAP), _go_up_to(bodies)
     ending = f"{load.role.name} is {where} {target.role.name}, and {subject.role.name} stands by it, empty-handed"
-    return Play(ending, (*walk, _move(LOAD, at)), (("place", LOAD),))
+    return Play(ending, (*walk, _move(LOAD, at)), (("place", TARGET),))
 
 
 def _knock(deed: str, bodies: dict[str, Body]) -> Play:

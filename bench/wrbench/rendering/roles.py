@@ -31,9 +31,14 @@ class Role(Struct, frozen=True):
     prop: str
 
     @property
+    def looks(self) -> str:
+        """With nothing of where it is, which an event may change."""
+        return re.sub(r"(?<=\S) (in|on|at) .*", "", self.words)
+
+    @property
     def name(self) -> str:
-        """Such as "the neatly made bed", with nothing of where it is or what it wears."""
-        return "the " + re.sub(r"^(an?|the) | (in|on|at) .*", "", self.words, flags=re.IGNORECASE)
+        """Such as "the bed", which is what the events call it."""
+        return f"the {self.looks.split()[-1]}"
 
     @property
     def body(self) -> Prop:

@@ -108,7 +108,8 @@ def _stage(runner: Runner, setup: Setup, requests: Sequence[Request]) -> tuple[d
     orders = {}
     for request in requests:
         if (done := staged.results.get(id_ := request.sample_id)) is not None:
-            script, preview = replace(tasks[id_].script, camera=done.camera), done.guide and _preview(run, done.guide)
+            script = replace(tasks[id_].script, camera=done.camera)
+            preview = _preview(run, done.guide) if done.guide else None
             notes = settled[request.inputs.family_id, request.inputs.event_delta].notes
             task = Draw(id_, script, format_, setup.seed, request.first_frame, preview)
             orders[id_] = Order(task, (*shared, *[_LEVEL] * ("turn:" in done.camera), *notes), done.look_away)

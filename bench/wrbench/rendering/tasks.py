@@ -77,7 +77,7 @@ class Stage(Task[Staged], frozen=True):
         shutil.copyfile(drawn.path, desk.out(path))
         if drawn.depth is not None:
             shutil.copyfile(drawn.depth, desk.out(depth))
-        return Guide(path, drawn.depth and depth, drawn.poses, drawn.camera, drawn.stand_ins)
+        return Guide(path, depth if drawn.depth else None, drawn.poses, drawn.camera, drawn.stand_ins)
 
 
 class Drawn(Struct, frozen=True):

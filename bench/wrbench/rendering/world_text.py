@@ -1,5 +1,6 @@
 """A family's world as a file to edit. Each event is an action, with one rule."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from stateworld.bench.wrbench.rendering.arranging import Arrangement, Body
 from stateworld.bench.wrbench.rendering.events import ACTIONS, Play, play_of
 from stateworld.bench.wrbench.rendering.natural25 import Family
-from stateworld.bench.wrbench.rendering.roles import LOAD, SUBJECT, Events, Roles
+from stateworld.bench.wrbench.rendering.roles import LOAD, SUBJECT, TARGET, Events, Roles
 from stateworld.core.rendering.digests import digest
 from stateworld.core.world.format import FORMAT
 from stateworld.spatial.lift.folder import FRAME
@@ -29,7 +30,7 @@ def world_text(family: Family, events: Events, roles: Roles, scene: Arrangement,
     plays = {ACTIONS[delta]: play_of(delta, sentence, scene.bodies) for delta, sentence in events.items()}
     lines = [*_look(family, scene, has_frame)]
     for name, body in scene.bodies.items():
-        lines += _entity(name, body, roles.looks if name == SUBJECT else body.role.words)
+        lines += _entity(name, body, roles.looks if name == SUBJECT else body.role.looks)
         lines += _poses(name, body, plays)
     lines += _field(plays)
     for delta, sentence in events.items():
@@ -55,7 +56,11 @@ def _look(family: Family, scene: Arrangement, has_frame: bool) -> Iterator[str]:
 
 
 def _entity(name: str, body: Body, looks: str) -> Iterator[str]:
-    yield f"\n[entities.{name}]\nname = {toml_string(body.role.name)}\nlooks = {toml_string(looks)}"
+    yield f"\n[entities.{name}]"
+    if name in (SUBJECT, TARGET, LOAD):
+        yield f"name = {toml_string(body.role.name)}\nlooks = {toml_string(looks)}"
+    else:  # In full, so that a bedside table is not taken for the target.
+        yield f"name = {toml_string(re.sub(r'^an? ', 'the ', looks))}"
     yield f'prop = "{body.role.prop}"' + f'\ncolour = "{body.colour}"' * bool(body.colour)
     yield f"at = {_metres(body.at)}\nsize = {_metres(body.size, least=0.01)}\nfacing = {round(body.facing) % 360}"
     if name == LOAD:

@@ -170,15 +170,15 @@ def test_a_moved_run_resumes_as_it_began_and_refuses_another_way(lifted, command
         command("render", run)
 
 
-def test_plain_sends_words_and_a_picture_and_poses_fit_what_comes_back(fresh, command, slate):
+def test_plain_sends_words_and_poses_fit_what_comes_back(fresh, command, slate):
     shutil.rmtree(fresh / "worlds")
     command("render", fresh, "--backend", "slate", "--condition", "plain", "--size", "32x18", "--only", "*T1*")
     assert command("render", fresh, "--only", "*T0*static")["videos"] == 6
     for row in manifest(fresh):
         assert (row["frames"], row["fps"], row["look_away"]) == (3, 8, None)
         assert_passes_the_strict_gate(row)
-    prompt = (fresh / "prompts/studio_painter_stool__T1__none__yaw_LR.txt").read_text()
-    assert prompt == " [anchor=True references=0 preview=False]\n"
+    prompt = (fresh / "prompts/studio_painter_stool__T1__none__yaw_LR.txt").read_text("utf-8")
+    assert prompt.startswith("A café mood. The painter strolls over to the stool. The camera pans left by 60 degrees")
     assert not (fresh / "worlds").exists()
 
 
@@ -218,7 +218,7 @@ def test_a_real_pipeline_gets_the_preview_and_the_ending_or_else_the_plain_words
     assert len(list(read_frames(fresh / f"previews/{SITS}.depth.mp4"))) == 9
     assert_passes_the_strict_gate(manifest(fresh)[0])
     assert manifest(fresh)[0]["look_away"]["complete"]
-    assert "the painter is sitting on the pine stool" in (fresh / f"prompts/{SITS}.txt").read_text()
+    assert "the painter is sitting on the stool" in (fresh / f"prompts/{SITS}.txt").read_text()
     words = (plain / f"prompts/{SITS}.txt").read_text("utf-8")
     assert words.startswith("A café mood. The painter sits on the stool. The camera pans right by 60 degrees, then")
     assert (pictures(fresh) != pictures(plain)).any()
