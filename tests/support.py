@@ -1,6 +1,5 @@
 """What tests in every folder share."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -93,8 +92,9 @@ def wait_for(condition, seconds=60):
 
 @cache
 def _gl_problem():
-    diagnoses = json.loads(stateworld("doctor", "--json").stdout)
-    return next((d["detail"] for d in diagnoses if d["name"] == "backend clay" and d["status"] != "ok"), None)
+    probe = "from stateworld.render_backends.clay import diagnose; diagnose({})"
+    result = subprocess.run([sys.executable, "-c", probe], capture_output=True, text=True)
+    return result.stderr if result.returncode else None
 
 
 def need_gl():
