@@ -42,9 +42,7 @@ def main() -> None:
         for picture in map(noise, range(ROUNDS + 1))
     ]
     first, second = map(statistics.median, zip(*rounds[1:], strict=True))  # The first round loads it.
-    print(
-        f"{CPU_MODEL}: a question on a new picture {first:.1f} s; another on it {second:.2f} s, {first / second:.0f}x less"
-    )
+    print(f"{CPU_MODEL}: a question on a new picture {first:.1f} s, and another on it {second:.2f} s")
 
     text = models.create("transformers", {"model": TEXT_MODEL, "device": "cpu"})
     asked = [[Message("user", f"Write a long story about {count} foxes.")] for count in range(2, ROUNDS + 3)]
