@@ -1,11 +1,13 @@
 """A benchmark's data, from a folder or from huggingface.co."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from stateworld.core import StateworldError
+from stateworld.core import FileError, StateworldError
 from stateworld.core.errors import describe, install_extra, quote
+from stateworld.core.files import leads_out
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
@@ -30,3 +32,18 @@ def dataset_folder(source: str, patterns: Sequence[str]) -> Path:
     if not fetched.is_dir():
         raise StateworldError(f"the data set {quote(source)} has none of the files {', '.join(patterns)}")
     return fetched
+
+
+def dataset_file(folder: Path, name: str) -> Path:
+    """A file that may be absent. A link may not lead out of the folder, but for the hub cache's own to its blobs."""
+    path = folder / name
+    if leads_out(folder, path) and not _is_a_cached_blob(folder.resolve(), Path(os.path.realpath(path))):
+        raise FileError(str(path), None, f"this is a link that leads out of {folder}. Put the file itself there.")
+    return path
+
+
+def _is_a_cached_blob(folder: Path, file: Path) -> bool:
+    """A data set has blobs of its own, and shares others with the whole cache."""
+    repositories = (each.parent for each in folder.parents if each.name == "snapshots")
+    homes = (home for each in repositories if each.name.startswith("datasets--") for home in (each, each.parent))
+    return any(file.is_relative_to(home / "blobs") for home in homes)

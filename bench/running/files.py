@@ -3,7 +3,7 @@
 import json
 import os
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -39,3 +39,18 @@ def read_json(path: Path, shape: type[T]) -> T:
         return msgspec.json.decode(read_document(path).text, type=shape)
     except (msgspec.DecodeError, RecursionError) as error:
         raise FileError(str(path), None, str(error)) from None
+
+
+def read_loosely(path: Path, shape: type[T]) -> T:
+    """An object that another tool may have written, with null for whatever it has no value for."""
+    try:
+        return msgspec.convert(without_nulls(read_json(path, dict[str, Any])), shape, strict=False)
+    except (msgspec.ValidationError, RecursionError) as error:
+        raise FileError(str(path), None, str(error)) from None
+
+
+def without_nulls(data: Any) -> Any:
+    """Without the keys, at any depth, whose value is null."""
+    if isinstance(data, dict):
+        return {key: without_nulls(value) for key, value in data.items() if value is not None}
+    return list(map(without_nulls, data)) if isinstance(data, list) else data

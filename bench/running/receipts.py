@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from stateworld.bench.running.files import read_json, to_json, write_file
@@ -31,14 +32,14 @@ class Receipts:
     def __init__(self, run: Path, stage: str) -> None:
         self._run, self._stage = run, stage
 
-    def find(self, name: str, key: str) -> Receipt | None:
+    def find(self, name: str, key: str, result: type[Any]) -> Receipt | None:
         """The receipt of the same work, if its files are still as it made them."""
         try:
             receipt = read_json(inside(self._run, f"{self._stem(name)}.json"), Receipt)
-            is_same = receipt.key == key and all(
-                digest(inside(self._run, file)) == contents for file, contents in receipt.files.items()
-            )
-        except (StateworldError, OSError):
+            msgspec.convert(receipt.result, result)
+            files = {inside(self._run, file): contents for file, contents in receipt.files.items()}
+            is_same = receipt.key == key and all(path.is_file() and digest(path) == files[path] for path in files)
+        except (StateworldError, OSError, msgspec.ValidationError):
             return None
         return receipt if is_same else None
 

@@ -9,6 +9,7 @@ from typing import Generic, Self, TypeVar
 import msgspec
 from filelock import FileLock, Timeout
 from msgspec import Struct
+from msgspec.structs import replace
 
 from stateworld.bench.running.cluster import RayCrew, connection
 from stateworld.bench.running.crew import Crew
@@ -18,7 +19,7 @@ from stateworld.bench.running.receipts import WORK, Receipts
 from stateworld.bench.running.task import Needs, Task
 from stateworld.core import Abilities, BackendUnavailable, StateworldError
 from stateworld.core.errors import writing
-from stateworld.core.host import PluginHost
+from stateworld.core.host import NO_BACKEND, PluginHost
 from stateworld.core.rendering.digests import digest
 from stateworld.core.rendering.pipeline import Pipeline
 from stateworld.core.runs.folder import inside
@@ -53,6 +54,7 @@ class Runner:
         self._ray, self._workers = ray, workers
         self._held = ExitStack()
         self._crew: tuple[Needs, Crew] | None = None
+        self._abilities: Abilities | None = None
         self._is_connected = False
 
     def __enter__(self) -> Self:
@@ -75,7 +77,7 @@ class Runner:
             raise StateworldError(f"two things to {name} have the name {repeated[0]}")
         receipts = Receipts(self.run, name)
         keys = {task.name: self._key(task) for task in tasks}
-        done = {name: found.result for name, key in keys.items() if (found := receipts.find(name, key))}
+        done = {name: found.result for name, key in keys.items() if (found := receipts.find(name, key, result))}
         reused, failures = len(done), dict[str, str]()
         meter = Meter(name, len(tasks), reused)
         try:
@@ -89,8 +91,18 @@ class Runner:
         return Finished(results, {name: failures[name] for name in keys if name in failures}, reused)
 
     def abilities(self) -> Abilities:
-        """The backend's. This loads no weights."""
-        return Pipeline(PluginHost.load(), self.settings).abilities
+        """The backend's. This loads no weights, and clay is not asked, for that would load GL in this process."""
+        if self.settings.backend == NO_BACKEND:
+            raise StateworldError("the backend `none` draws nothing. Choose one with --backend.")
+        if self.settings.backend == CLAY:
+            return Abilities(real_time=True)
+        self._abilities = self._abilities or Pipeline(PluginHost.load(), self.settings).abilities
+        return self._abilities
+
+    def setup(self, *, has_previews: bool) -> str:
+        """A digest of all in the settings that bears on a clip, but for the backend's name and the size."""
+        options, abilities = self._options(self.settings.backend, _NOT_IN_RESULTS), replace(self.abilities(), slots=1)
+        return digest((options, abilities, has_previews and self.settings.proxy))
 
     def dismiss(self) -> None:
         """Stops the workers, which frees what they have loaded."""
@@ -153,11 +165,11 @@ class Runner:
         settings = self.settings
         names = {"clay": (CLAY, settings.proxy), "backend": (settings.backend,), "model": (settings.model or "",)}
         ignored = _NOT_IN_RESULTS - ({"device"} if task.needs == "model" else set())  # It can choose the model.
-        tools = {
-            name: {key: value for key, value in settings.options_for(name).items() if key not in ignored}
-            for name in names[task.needs]
-        }
+        tools = {name: self._options(name, ignored) for name in names[task.needs]}
         try:
             return digest((type(task).__name__, task, tools))
         except OSError as error:
             raise StateworldError(f"{task.name}: cannot read {error.filename}: {error.strerror}") from None
+
+    def _options(self, tool: str, ignored: frozenset[str]) -> dict[str, object]:
+        return {key: value for key, value in self.settings.options_for(tool).items() if key not in ignored}

@@ -1,18 +1,19 @@
 """Reading WBench's cases. Only what a model may be told is read, so no grading field can reach a prompt."""
 
 import re
-from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
-from stateworld.bench.hub import dataset_folder
+from stateworld.bench.choosing import choose
+from stateworld.bench.hub import dataset_file, dataset_folder
 from stateworld.bench.running.files import read_json
 from stateworld.bench.wbench.vocabulary import Interaction, Move, View, read_interaction
 from stateworld.core import FileError, StateworldError
-from stateworld.core.errors import quote, unknown
+from stateworld.core.errors import quote
+from stateworld.core.files import is_rooted, relative_path
 
 HUB_NAME = "meituan-longcat/WBench"
 _FETCHED = ("cases/*", "*.jpg", "*.jpeg", "*.png", "*.webp")
@@ -86,19 +87,14 @@ def load_cases(source: str, only: str | None = None) -> list[Case]:
         raise StateworldError(f"{root} has no WBench cases: no data/cases/case_*.json, and no cases/case_*.json")
     records: dict[str, tuple[Path, dict[str, Any]]] = {}
     for file in sorted(folder.glob("case_*.json")):
-        data = read_json(file, object)
+        data = read_json(dataset_file(folder, file.name), object)
         for record in data if isinstance(data, list) else [data]:
             if not isinstance(record, dict) or not _ID.fullmatch(id_ := str(record.get("id", ""))):
                 raise FileError(str(file), None, "a case needs an `id` of letters, digits, _, - and .")
             if id_ in records:
                 raise FileError(str(file), None, f"{records[id_][0].name} has the id {quote(id_)} too")
             records[id_] = file, record
-    patterns = [pattern.strip() for pattern in (only or "").split(",") if pattern.strip()]
-    for pattern in patterns:
-        if not any(fnmatchcase(id_, pattern) for id_ in records):
-            raise StateworldError(f"--only: {unknown('case', pattern, records)}")
-    chosen = (id_ for id_ in records if any(fnmatchcase(id_, pattern) for pattern in patterns or ["*"]))
-    return [_read(*records[id_]) for id_ in sorted(chosen, key=lambda id_: (len(id_), id_))]
+    return [_read(*records[id_]) for id_ in sorted(choose(records, only), key=lambda id_: (len(id_), id_))]
 
 
 def _read(file: Path, data: dict[str, Any]) -> Case:
@@ -131,8 +127,7 @@ def _case(record: _Record, data: Path) -> Case:
 
 
 def _within(data: Path, name: str) -> Path:
-    """By the name alone: in the hub's cache, every file is a link that leads out of its folder."""
-    relative = PurePosixPath(name.replace("\\", "/"))
-    if relative.is_absolute() or ".." in relative.parts or ":" in name:
+    relative = relative_path(name)
+    if is_rooted(name) or ".." in relative.parts or ":" in name or "\0" in name:
         raise StateworldError(f"{quote(name)} leads outside the data set's folder, {data}")
-    return data / relative
+    return dataset_file(data, str(relative))

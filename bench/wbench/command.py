@@ -7,19 +7,20 @@ from typing import get_args
 import click
 import msgspec
 
-from stateworld.bench.running.flags import ray_option, workers_option
+from stateworld.bench.running.flags import only_option, ray_option, seconds_option, video_backend_option, workers_option
+from stateworld.bench.running.folders import require_run_or_new
 from stateworld.bench.wbench.cases import HUB_NAME, load_cases
-from stateworld.bench.wbench.modes import Mode
+from stateworld.bench.wbench.modes import Mode, guidance_for
+from stateworld.bench.wording import some
 from stateworld.core import StateworldError
 from stateworld.core.console import say, say_json
 from stateworld.core.flags import FOLDER, json_option, load_environment, size_option
-from stateworld.core.host import NO_BACKEND
 
 
-@click.command()
-@click.option("--data", default=HUB_NAME, metavar="DIR", show_default=True, help="A folder, or a name on the hub.")
-@click.option("--out", type=FOLDER, help="The submission's folder. By default, work_dirs/BACKEND-REF.")
-@click.option("--backend", metavar="NAME", help="The video backend.")
+@click.command(short_help="Play multi-turn cases, and write a submission for WBench.")
+@click.option("--data", default=HUB_NAME, metavar="SOURCE", show_default=True, help="A folder, or a name on the hub.")
+@click.option("--out", type=FOLDER, metavar="DIR", help="The submission's folder. By default, work_dirs/BACKEND-REF.")
+@video_backend_option
 @click.option(
     "--ref",
     "mode",
@@ -31,8 +32,8 @@ from stateworld.core.host import NO_BACKEND
 @click.option(
     "--split", type=click.Choice(["full", "navi"]), default="full", help="`navi` has the cases that navigate."
 )
-@click.option("--only", metavar="ID,ID", help="Only these cases. An id may be a glob, such as 'ps_*'.")
-@click.option("--seconds", type=click.FloatRange(0.1, 60), default=5.0, metavar="N", help="Each turn's length: 5.")
+@only_option
+@seconds_option("The length of each turn. By default 5.", 5.0)
 @size_option
 @ray_option
 @workers_option
@@ -57,25 +58,25 @@ def wbench(
     from stateworld.bench.wbench.submission import META, Manifest, left_to_fill, open_run, write_submission
 
     _, settings = load_environment(backend=backend, size=size)
-    if settings.backend == NO_BACKEND:
-        raise StateworldError("WBench needs videos. Choose a backend with --backend.")
-    if not seconds > 0:
-        raise click.BadParameter("it must be a number", param_hint="--seconds")
     cases = [case for case in load_cases(data, only) if split == "full" or case.navigates]
     if not cases:
         raise StateworldError("none of these cases navigates. Leave out --split navi.")
     out = out or Path("work_dirs", f"{settings.backend}-{mode}")
-    with Runner(out, settings, ray=ray, workers=workers) as runner:
-        earlier = open_run(runner.run, Manifest(settings.backend, mode, settings.size, seconds))
-        outcome = play_cases(runner, cases, mode, seconds, earlier.failed)
+    require_run_or_new(out, META)
+    runner = Runner(out, settings, ray=ray, workers=workers)
+    guidance = guidance_for(mode, runner.abilities(), settings)
+    setup = runner.setup(has_previews=guidance.has_previews)
+    with runner:
+        earlier = open_run(runner.run, Manifest(settings.backend, mode, settings.size, seconds, setup))
+        outcome = play_cases(runner, cases, guidance, seconds)
         manifest = write_submission(runner.run, earlier, outcome, split)
     if as_json:
         say_json({"run": str(out)} | msgspec.structs.asdict(manifest))
     else:
         say(f"Played {len(outcome.played)} of {len(cases)} cases on {settings.backend}, into {out / 'videos'}.")
-        if outcome.failed:
-            say(f"These failed, and the same command tries them again: {', '.join(outcome.failed)}.")
+        if outcome.failures:
+            say(f"These failed, and the same command tries them again: {some(list(outcome.failures))}.")
         if blank := left_to_fill(out):
             say(f"Before you submit it, fill in {' and '.join(blank)} in {out / META}.")
-    if outcome.failed:
+    if outcome.failures:
         sys.exit(1)

@@ -1,23 +1,26 @@
 """Playing cases on a backend: every preview, before the backend is loaded; then the turns; then joining them."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stateworld.bench.running.guides import Guide
 from stateworld.bench.running.runner import Runner
 from stateworld.bench.wbench.cases import Case
-from stateworld.bench.wbench.modes import Mode, guidance_for
+from stateworld.bench.wbench.modes import Guidance
 from stateworld.bench.wbench.sighting import DEFAULT, sight_subjects
 from stateworld.bench.wbench.staging import Shot, stage_case
-from stateworld.bench.wbench.tasks import DrawGuide, Format, Guide, Join, Joined, turn_name
+from stateworld.bench.wbench.tasks import DrawGuide, Format, Join, Joined, turn_name
 from stateworld.bench.wbench.telling import MARKERS
 from stateworld.bench.wbench.turns import Plan, draw_turns
+from stateworld.bench.wording import unprompted
 from stateworld.core import Abilities, Preview, RenderRequest, SceneView, StateworldError, VisualScript
 from stateworld.core.console import warn
 from stateworld.core.rendering.abilities import Size
 from stateworld.core.rendering.fitting import fit
+from stateworld.core.runs.folder import inside
 
 
 class Played(Struct, frozen=True):
@@ -34,15 +37,12 @@ class Outcome(Struct, frozen=True):
     """By the cases' ids."""
 
     played: dict[str, Played]
-    failed: dict[str, str]
+    failures: dict[str, str]
     notes: tuple[str, ...]
 
 
-def play_cases(
-    runner: Runner, cases: Sequence[Case], mode: Mode, seconds: float, failed_before: Collection[str]
-) -> Outcome:
+def play_cases(runner: Runner, cases: Sequence[Case], guidance: Guidance, seconds: float) -> Outcome:
     abilities = runner.abilities()
-    guidance = guidance_for(mode, abilities, runner.settings)
     shape, notes = _format(runner.settings.size, seconds, abilities)
     for note in (notes := (*guidance.notes, *notes)):
         warn(note)
@@ -57,8 +57,8 @@ def play_cases(
     }
     previews = _draw_previews(runner, moves, replace(shape, frames=shape.frames or _frames(seconds, shape.fps)))
     pictures = {} if abilities.anchor == "no" else {case.id: case.picture for case in cases}
-    segments, failed = draw_turns(runner, Plan(shots, pictures, previews, guidance, shape), failed_before)
-    joins = [Join(id_, tuple(runner.run / segment.video for segment in some)) for id_, some in segments.items()]
+    segments, failures = draw_turns(runner, Plan(shots, pictures, previews, guidance, shape))
+    joins = [Join(id_, tuple(inside(runner.run, segment.video) for segment in some)) for id_, some in segments.items()]
     joined = runner.stage("join", joins, Joined)
     played = {}
     for id_, whole in joined.results.items():
@@ -68,9 +68,11 @@ def play_cases(
         by = sighted[id_].by if id_ in sighted else None
         played[id_] = Played(whole.fps, whole.turn_frames, by, previewed, in_words)
     later = [note for some in segments.values() for segment in some for note in segment.notes]
+    if not all(segment.prompted for some in segments.values() for segment in some):
+        later.append(unprompted(runner.settings.backend))
     for note in (later := [*dict.fromkeys(later), *_shortfalls(played)]):
         warn(note)
-    return Outcome(played, failed | joined.failures, (*notes, *later))
+    return Outcome(played, failures | joined.failures, (*notes, *later))
 
 
 def _format(size: Size, seconds: float, abilities: Abilities) -> tuple[Format, tuple[str, ...]]:
@@ -93,13 +95,7 @@ def _draw_previews(runner: Runner, moves: Mapping[tuple[str, int], Shot], shape:
     except StateworldError as error:
         warn(f"previews cannot be drawn: {error}")
         return {}
-    run = runner.run
-    return {
-        name: Preview(
-            run / guide.video, guide.poses, MARKERS, guide.stand_ins, run / guide.depth if guide.depth else None
-        )
-        for name, guide in guides.items()
-    }
+    return {name: replace(guide.preview(runner.run), camera=MARKERS) for name, guide in guides.items()}
 
 
 def _shortfalls(played: Mapping[str, Played]) -> list[str]:

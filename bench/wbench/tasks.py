@@ -1,19 +1,16 @@
 """The work of a case: its previews, its turns, and joining them. Files go under `segments/case_ID/`."""
 
-import shutil
 from pathlib import Path
 from typing import ClassVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stateworld.bench.running.guides import Guide, keep_preview
 from stateworld.bench.running.task import Desk, Needs, Task
-from stateworld.core import ClipWriter, Preview, RenderError, RenderRequest, StandIn, VisualScript, read_frames
+from stateworld.core import ClipWriter, Preview, RenderError, RenderRequest, VisualScript, read_frames
 from stateworld.core.rendering.abilities import Size
-from stateworld.core.rendering.protocols import Pose
 from stateworld.core.rendering.video import opened_clip
-
-_UNPROMPTED = "The backend draws our stand-in scene itself and reads no prompt, so this run measures no video model."
 
 
 class Format(Struct, frozen=True):
@@ -24,18 +21,12 @@ class Format(Struct, frozen=True):
     fps: int
 
 
-class Guide(Struct, frozen=True):
-    """A Preview, with its files named as they are in the run."""
-
-    video: str
-    depth: str | None
-    poses: tuple[Pose, ...]
-    stand_ins: tuple[StandIn, ...]
-
-
 class Segment(Struct, frozen=True):
+    """It is `prompted` if a model was given words for it."""
+
     video: str
     last_frame: str
+    prompted: bool
     notes: tuple[str, ...]
 
 
@@ -60,13 +51,9 @@ class DrawGuide(Task[Guide], frozen=True):
     format: Format
 
     def perform(self, desk: Desk) -> Guide:
-        shape, video, depth = self.format, f"segments/{self.name}.preview.mp4", f"segments/{self.name}.depth.mp4"
-        out = desk.scratch / "preview.mp4"
+        shape, out, stem = self.format, desk.scratch / "preview.mp4", f"segments/{self.name}"
         preview = desk.preview(RenderRequest(self.script, out, shape.size, frames=shape.frames, fps=shape.fps))
-        shutil.copyfile(preview.path, desk.out(video))
-        if preview.depth is not None:
-            shutil.copyfile(preview.depth, desk.out(depth))
-        return Guide(video, depth if preview.depth else None, preview.poses, preview.stand_ins)
+        return keep_preview(desk, preview, f"{stem}.preview.mp4", f"{stem}.depth.mp4")
 
 
 class DrawTurn(Task[Segment], frozen=True):
@@ -101,7 +88,7 @@ class DrawTurn(Task[Segment], frozen=True):
         clip = desk.clip(request if prompt else replace(request, script=self.drawn))
         clip.path.replace(desk.out(video := f"{stem}.mp4"))
         clip.path.with_suffix(".png").replace(desk.out(last_frame := f"{stem}.png"))
-        return Segment(video, last_frame, (*clip.notes, *(() if prompt else (_UNPROMPTED,))))
+        return Segment(video, last_frame, prompt is not None, clip.notes)
 
 
 class Join(Task[Joined], frozen=True):

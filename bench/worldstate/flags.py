@@ -1,4 +1,4 @@
-"""The flags that WorldState-Bench's stages share. `cases.loading.load_cases` takes their values."""
+"""The flags that WorldState-Bench's stages share."""
 
 import click
 
@@ -8,4 +8,6 @@ cases_option = click.option(
     metavar="SOURCE",
     help="`standard`, `hard`, a world file, a folder of cases, or a data set's name on huggingface.co.",
 )
-only_option = click.option("--only", metavar="ID,ID", help="Only these cases. An id may be a glob, such as 'B0*'.")
+allow_outside_option = click.option(
+    "--allow-outside", is_flag=True, help="Follow clips that are links out of their folder, as the official tool's are."
+)

@@ -4,9 +4,11 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from stateworld.bench.running.files import read_json, to_json, write_file
+from stateworld.bench.running.files import read_loosely, to_json, write_file
+from stateworld.bench.running.folders import MANIFEST
+from stateworld.core.runs.folder import inside
 
-MANIFEST = "manifest.json"
+MADE_OUTSIDE = "The clips were made outside stateworld, which did not see what their model was told."
 
 
 class Manifest(Struct, frozen=True):
@@ -34,7 +36,7 @@ class Manifest(Struct, frozen=True):
 
 
 def read_manifest(run: Path) -> Manifest | None:
-    return read_json(run / MANIFEST, Manifest) if (run / MANIFEST).exists() else None
+    return read_loosely(file, Manifest) if (file := inside(run, MANIFEST)).exists() else None
 
 
 def write_manifest(run: Path, manifest: Manifest) -> None:

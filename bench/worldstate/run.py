@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from stateworld.bench.running.flags import ray_option, workers_option
-from stateworld.bench.worldstate.flags import cases_option, only_option
+from stateworld.bench.running.flags import only_option, ray_option, workers_option
+from stateworld.bench.worldstate.flags import cases_option
 from stateworld.bench.worldstate.judging.flags import judge_options
 from stateworld.bench.worldstate.judging.protocol import ProtocolName, choose_protocol
 from stateworld.bench.worldstate.judging.sampling import Sampling
@@ -40,7 +40,7 @@ def run(
     protocol: ProtocolName | None,
     sampling: Sampling | None,
     frames: int | None,
-    templates: Path | None,
+    judge_template: Path | None,
     ray: str | None,
     workers: int | None,
     as_json: bool,
@@ -51,7 +51,7 @@ def run(
     begun with, or else `standard`.
     """
     from stateworld.bench.running.runner import Runner
-    from stateworld.bench.worldstate.cases.loading import FROZEN, cases_of_run
+    from stateworld.bench.worldstate.cases.loading import OWN_CASES, cases_of_run
     from stateworld.bench.worldstate.judging.stage import need_judge
     from stateworld.bench.worldstate.rendering.opening import default_source
     from stateworld.bench.worldstate.rendering.probes import choose_probes
@@ -63,10 +63,10 @@ def run(
     _, settings = flags.load_environment(backend=backend, size=size, model=model)
     need_judge(settings)
     protocols = {
-        probe: choose_protocol(protocol, sampling, frames, templates, run=folder_of(out, probe))
+        probe: choose_protocol(protocol, sampling, frames, judge_template, run=folder_of(out, probe))
         for probe in choose_probes(probe_names, prompt_template)
     }
-    begun = min((copy.parent for copy in out.glob(f"*/{FROZEN}")), default=out)
+    begun = min((copy.parent for copy in out.glob(f"*/{OWN_CASES}")), default=out)
     source = source or default_source(begun)
     cases, choices = cases_of_run(begun, source, only), Choices(seed, seconds, source or "")
     trial = run_trial(out, cases, protocols, choices, partial(Runner, settings=settings, ray=ray, workers=workers))

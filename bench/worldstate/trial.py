@@ -7,12 +7,12 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stateworld.bench.running.folders import MANIFEST
 from stateworld.bench.running.runner import Runner
 from stateworld.bench.running.task import Desk, Task
 from stateworld.bench.worldstate.case import Case
 from stateworld.bench.worldstate.judging.protocol import JudgeProtocol
 from stateworld.bench.worldstate.judging.stage import judge_clips
-from stateworld.bench.worldstate.manifest import MANIFEST
 from stateworld.bench.worldstate.rendering.opening import require_same_run
 from stateworld.bench.worldstate.rendering.probes import Probe
 from stateworld.bench.worldstate.rendering.stage import Choices, intended_run, render_cases
@@ -27,8 +27,8 @@ from stateworld.core.console import complain
 from stateworld.core.pictures import png_bytes
 
 
-class Result(Struct, frozen=True):
-    """One probe's. `failures` are by clip, from rendering or from judging."""
+class ProbeRun(Struct, frozen=True):
+    """`failures` are by clip, from rendering or from judging."""
 
     run: str
     failures: dict[str, str]
@@ -38,7 +38,7 @@ class Result(Struct, frozen=True):
 class Trial(Struct, frozen=True):
     """`results` are by probe. One probe alone has no `comparison`."""
 
-    results: dict[str, Result]
+    results: dict[str, ProbeRun]
     comparison: Comparison | None
     comparison_page: str | None
 
@@ -84,7 +84,7 @@ def run_trial(
             failures = rendered.failures | judge_clips(runner, cases, protocol).failures
         if len(failures) == 2 * len(cases):
             raise StateworldError(f"no clip of {probe.name} was rendered and judged: {next(iter(failures.values()))}")
-        results[probe.name] = Result(str(run), failures, score_run(run, cases))
+        results[probe.name] = ProbeRun(str(run), failures, score_run(run, cases))
     if len(results) == 1:
         return Trial(results, None, None)
     comparison = _compare(results)
@@ -96,7 +96,7 @@ def folder_of(out: Path, probe: Probe) -> Path:
     return out / probe.name.replace("_", "-")
 
 
-def _compare(results: dict[str, Result]) -> Comparison:
+def _compare(results: dict[str, ProbeRun]) -> Comparison:
     """Each probe against the first, and against the one before it."""
     named = [f"{name}={Path(result.run) / METRICS}" for name, result in results.items()]
     whole = compare_conditions(read_conditions(named, None, None, False), every_pair=True)

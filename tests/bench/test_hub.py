@@ -6,7 +6,7 @@ import json
 import pytest
 
 from stateworld.bench.hub import dataset_folder
-from stateworld.bench.worldstate.cases.freezing import freeze_cases
+from stateworld.bench.worldstate.cases.copying import copy_cases
 from stateworld.bench.worldstate.cases.loading import cases_of_run, load_cases
 from stateworld.core import StateworldError
 from support import need
@@ -52,7 +52,7 @@ def test_only_the_cases_are_fetched_and_then_no_hub_is_needed(hub, official_case
     assert len(hub.downloaded) == 5
     assert all(name.startswith("data/cases/B01/") for name in hub.downloaded)
 
-    freeze_cases(tmp_path / "run", cases)  # The cache's files are links, which a world's may not be.
+    copy_cases(tmp_path / "run", cases)  # The cache's files are links, which a world's may not be.
     assert cases_of_run(tmp_path / "run", None)[0].frame.read_bytes() == picture
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     assert load_cases("lab/bench")[0].twins == cases[0].twins

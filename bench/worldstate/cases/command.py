@@ -7,8 +7,8 @@ from typing import Literal
 
 import click
 
-from stateworld.bench.running.flags import ray_option, workers_option
-from stateworld.bench.worldstate.flags import cases_option, only_option
+from stateworld.bench.running.flags import only_option, ray_option, workers_option
+from stateworld.bench.worldstate.flags import cases_option
 from stateworld.core import StateworldError, flags
 from stateworld.core.console import say_json
 
@@ -18,9 +18,7 @@ from stateworld.core.console import say_json
 @only_option
 @click.option("--out", type=flags.FOLDER, metavar="DIR", help="Write the cases in this new folder.")
 @click.option("--format", "format_", type=click.Choice(["world", "official"]), help="Of --out. `world` by default.")
-@click.option(
-    "--frames", "painter", metavar="clay|MODEL", help="Draw first frames: in clay, or with a diffusers model."
-)
+@click.option("--draw", "painter", metavar="clay|MODEL", help="Draw first frames: in clay, or with a diffusers model.")
 @click.option("--size", metavar="WxH", default="1280x720", show_default=True, help="The size to draw them at.")
 @click.option("--steps", type=click.IntRange(1, 200), metavar="N", help="The image model's denoising steps.")
 @click.option("--audit", is_flag=True, help="Have the vision model check each first frame.")
@@ -57,7 +55,7 @@ def cases(
     from stateworld.bench.worldstate.cases.stage import prepare_cases
 
     if out is None and (format_ or painter or audit):
-        raise click.UsageError("--format, --frames and --audit need --out, a new folder for the cases.")
+        raise click.UsageError("--format, --draw and --audit need --out, a new folder for the cases.")
     _, settings = flags.load_environment(model=model, size=size)
     if audit and not settings.model:
         raise StateworldError("the audit needs a vision model. Use --model transformers, or --model openai.")

@@ -11,6 +11,7 @@ from stateworld.bench.worldstate.case import Case
 from stateworld.bench.worldstate.cases.audit import Audit, audit_task
 from stateworld.bench.worldstate.cases.painting import Paint, image_prompt
 from stateworld.bench.worldstate.rendering.tasks import DrawFirstFrame
+from stateworld.core.runs.folder import inside
 from stateworld.core.settings import CLAY
 
 _FIRST_SEED = 42
@@ -69,7 +70,7 @@ def _draw(runner: Runner, cases: Sequence[Case], framing: Framing) -> Finished[F
     size = runner.settings.size
     tasks = [DrawFirstFrame(case.id, case.twins[0].script.before, size) for case in cases if case.id not in own]
     stills = runner.stage("first frames", tasks, str) if tasks else Finished[str]({}, {}, 0)
-    drawn = {id_: Framed(runner.run / name, CLAY) for id_, name in stills.results.items()}
+    drawn = {id_: Framed(inside(runner.run, name), CLAY) for id_, name in stills.results.items()}
     return Finished(own | drawn, stills.failures, stills.reused)
 
 
@@ -79,7 +80,7 @@ def _paint(runner: Runner, cases: Sequence[Case], framing: Framing, seed: int) -
     tasks = {id_: Paint(f"{id_}.{seed}", painter, words, size, seed, framing.steps) for id_, words in prompts.items()}
     painted = runner.stage("first frames", list(tasks.values()), str)
     frames = {
-        id_: Framed(runner.run / painted.results[task.name], painter, task.prompt, seed)
+        id_: Framed(inside(runner.run, painted.results[task.name]), painter, task.prompt, seed)
         for id_, task in tasks.items()
         if task.name in painted.results
     }

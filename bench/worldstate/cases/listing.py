@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from stateworld.bench.wording import say_table
 from stateworld.bench.worldstate.case import Case
 from stateworld.bench.worldstate.cases.admission import Admitted
 from stateworld.bench.worldstate.cases.problems import Problem
@@ -46,11 +47,8 @@ def listing(cases: Sequence[Listed], errors: Sequence[FileError], out: Path | No
 
 def tell(found: Listing) -> None:
     rows = [(case.id, case.family, case.theme, " | ".join(case.endings), _standing(case)) for case in found.cases]
-    lines = [("Case", "Family", "Theme", "Endings", "Checks"), *rows] if rows else []
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        say("  ".join(map(str.ljust, line, widths)).rstrip())
-    say()
+    if rows:
+        say_table(("Case", "Family", "Theme", "Endings", "Checks"), rows, of_numbers=False)
     for problem in (*found.unreadable, *(problem for case in found.cases for problem in case.problems)):
         say(str(problem))
     passed, total = sum(not case.problems for case in found.cases), len(found.cases) + len(found.unreadable)

@@ -1,25 +1,27 @@
 """Finding cases and reading them: ours, a user's, and the official ones."""
 
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from stateworld.bench.hub import dataset_folder
+from stateworld.bench.choosing import choose, patterns_of
+from stateworld.bench.hub import dataset_file, dataset_folder
 from stateworld.bench.worldstate.case import Case, Origin
 from stateworld.bench.worldstate.cases.official.record import CARDS, KEPT, RECORDS, originals_in
 from stateworld.bench.worldstate.cases.settling import Settled, settle_case
 from stateworld.bench.worldstate.manifest import read_manifest
 from stateworld.core import FileError, StateworldError
 from stateworld.core.documents.document import read_document
-from stateworld.core.errors import quote, suggest, unknown
+from stateworld.core.errors import quote, suggest
+from stateworld.core.runs.folder import inside
 from stateworld.core.world.game import WORLD_FILES
 
 STANDARD = "standard"
 SUITES = (STANDARD, "hard")
-FROZEN = "cases"
+OWN_CASES = "cases"
 """The folder in a run that has its own copy of its cases."""
+_SUITES_FOLDER = Path(__file__).parents[1] / "suites"
 
 
 def load_cases(source: str, only: str | None = None) -> list[Case]:
@@ -38,16 +40,16 @@ def cases_of_run(run: Path, source: str | None, only: str | None = None) -> list
         return load_cases(source, only)
     if not run.is_dir():
         raise StateworldError(f"there is no folder {run}")
-    if not (run / FROZEN).is_dir():
+    if not inside(run, OWN_CASES).is_dir():
         raise StateworldError(f"{run} has no copy of its cases. Say which they are with --cases.")
-    cases, manifest = load_cases(str(run.absolute() / FROZEN), only), read_manifest(run)
+    cases, manifest = load_cases(str(run.absolute() / OWN_CASES), only), read_manifest(run)
     # A run that was begun afresh may still have the cases of its false start.
     return [case for case in cases if manifest and case.id in manifest.cases] or cases
 
 
 def read_cases(source: str, only: str | None = None) -> list[Settled | FileError]:
     """Each case, or what is wrong with it. One that cannot be read goes by the name of its file or folder."""
-    patterns = [pattern.strip() for pattern in (only or "").split(",") if pattern.strip()]
+    patterns = patterns_of(only)
     paths = _case_paths(source)
     # Files are nearly always named for their ids, and then the others need not be read.
     if patterns and set(patterns) <= set(map(_name, paths)):
@@ -61,14 +63,11 @@ def read_cases(source: str, only: str | None = None) -> list[Settled | FileError
         if (first := files.setdefault(id_.casefold(), path)) != path:
             raise StateworldError(f"{first} and {path} both have the id {quote(id_)}. Give each case its own.")
         by_id[id_] = each
-    for pattern in patterns:
-        if not any(_matches(id_, pattern) for id_ in by_id):
-            raise StateworldError(f"--only: {unknown('case', pattern, by_id)}")
-    return [each for id_, each in by_id.items() if not patterns or any(_matches(id_, p) for p in patterns)]
+    return [by_id[id_] for id_ in choose(by_id, only)]
 
 
-def _matches(id_: str, pattern: str) -> bool:
-    return id_ == pattern or fnmatchcase(id_, pattern)
+def suite_size(suite: str) -> int:
+    return len(_case_paths(suite))
 
 
 def _name(path: Path) -> str:
@@ -76,7 +75,7 @@ def _name(path: Path) -> str:
 
 
 def _case_paths(source: str) -> list[Path]:
-    path = Path(__file__).parents[1] / "suites" / source if source in SUITES else Path(source).expanduser()
+    path = _SUITES_FOLDER / source if source in SUITES else Path(source).expanduser()
     if path.is_file():
         return [path.parent if path.name in RECORDS else path]
     if not path.is_dir() and (path.suffix in (".toml", ".json") or len(path.parts) == 1):
@@ -123,6 +122,6 @@ def _read_world(file: Path) -> Settled:
     """An imported world has the official files that it came from in a folder beside it."""
     document = read_document(file)
     settled = settle_case(document, file.parent)
-    originals = originals_in(file.parent / KEPT) if file.name in WORLD_FILES else {}
+    originals = originals_in(dataset_file(file.parent, KEPT)) if file.name in WORLD_FILES else {}
     origin = Origin(str(file), document, {**settled.game.world.files, **originals})
     return replace(settled, case=replace(settled.case, origin=origin))

@@ -8,8 +8,8 @@ from msgspec.structs import asdict, replace
 
 from stateworld.bench.running.files import to_json
 from stateworld.bench.worldstate.case import Case
+from stateworld.bench.worldstate.cases.copying import world_files
 from stateworld.bench.worldstate.cases.frames import Framed
-from stateworld.bench.worldstate.cases.freezing import world_files
 from stateworld.bench.worldstate.cases.official.exporting import official_files
 from stateworld.bench.worldstate.cases.official.record import PICTURE, PICTURE_SIZE
 from stateworld.bench.worldstate.cases.settling import Settled

@@ -31,7 +31,7 @@ def read_record(run: Path, case: str) -> Record:
     answers: dict[str, Any] = {}
     for path in sorted(inside(run, f"{_FOLDER}/{case}").glob("*.json")):
         with suppress(StateworldError):
-            answers |= read_json(path, dict[str, Any])
+            answers |= read_json(inside(run, f"{_FOLDER}/{case}/{path.name}"), dict[str, Any])
     return Record(answers)
 
 

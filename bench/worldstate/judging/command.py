@@ -7,11 +7,12 @@ from typing import get_args
 
 import click
 
-from stateworld.bench.running.flags import ray_option, workers_option
+from stateworld.bench.choosing import choose
+from stateworld.bench.running.flags import only_option, ray_option, workers_option
 from stateworld.bench.running.runner import Runner
 from stateworld.bench.worldstate.case import Case
-from stateworld.bench.worldstate.cases.loading import FROZEN, cases_of_run
-from stateworld.bench.worldstate.flags import cases_option, only_option
+from stateworld.bench.worldstate.cases.loading import OWN_CASES, cases_of_run
+from stateworld.bench.worldstate.flags import allow_outside_option, cases_option
 from stateworld.bench.worldstate.judging.calls import share_record
 from stateworld.bench.worldstate.judging.controls import Control, control_run
 from stateworld.bench.worldstate.judging.flags import judge_options
@@ -21,19 +22,21 @@ from stateworld.bench.worldstate.judging.protocol import ProtocolName, choose_pr
 from stateworld.bench.worldstate.judging.sampling import Sampling
 from stateworld.bench.worldstate.judging.stage import judge_clips, need_judge
 from stateworld.bench.worldstate.judging.summary import Summary, summarise, tell
+from stateworld.bench.worldstate.videos import VIDEOS, refuse_links
 from stateworld.core import StateworldError
 from stateworld.core.console import say_json
 from stateworld.core.flags import FOLDER, json_option, load_environment
 
 
-@click.command()
-@click.argument("run", type=FOLDER, required=False)
-@click.option("--clips", type=FOLDER, help="Judge an outside model's clips, which are named like B01-A.mp4.")
-@click.option("--control", type=click.Choice(get_args(Control)), help="Judge RUN's clips spoilt, to test the judge.")
-@click.option("--out", type=FOLDER, help="The run to make of --clips or of a control.")
+@click.command(short_help="Ask a vision model how each clip ends.")
+@click.argument("run", metavar="[RUN_DIR]", type=FOLDER, required=False)
+@click.option("--clips", type=FOLDER, metavar="DIR", help="Judge an outside model's clips, named like B01-A.mp4.")
+@click.option("--control", type=click.Choice(get_args(Control)), help="Judge spoilt copies, to test the judge.")
+@click.option("--out", type=FOLDER, metavar="DIR", help="The run to make of --clips or of a control.")
 @cases_option
 @only_option
 @judge_options
+@allow_outside_option
 @ray_option
 @workers_option
 @json_option
@@ -48,23 +51,29 @@ def judge(
     protocol: ProtocolName | None,
     sampling: Sampling | None,
     frames: int | None,
-    templates: Path | None,
+    judge_template: Path | None,
+    allow_outside: bool,
     ray: str | None,
     workers: int | None,
     as_json: bool,
 ) -> None:
-    """Ask a vision model how each of RUN's clips ends."""
+    """Ask a vision model how each clip in RUN_DIR ends, and write its verdicts/.
+
+    For clips that were made elsewhere, give --clips, --out and --cases in place of RUN_DIR.
+    """
     _, settings = load_environment(model=model)
     need_judge(settings)
     if run is not None and clips is None:
+        if not allow_outside:
+            refuse_links(run)
         cases, gatherings = _of_a_run(run, control, out, source, only)
     elif clips is not None and out is not None and run is None and control is None:
-        cases, gatherings = _of_outside_clips(clips, out, source, only)
+        cases, gatherings = _of_outside_clips(clips, out, source, only, allow_outside)
     else:
-        raise click.UsageError("give either RUN, or --clips DIR --out RUN. A --control is made from a RUN.")
+        raise click.UsageError("give either RUN_DIR, or --clips DIR --out DIR. A --control is made from RUN_DIR.")
     summaries: list[Summary] = []
     for folder, gathering in gatherings.items():
-        chosen = choose_protocol(protocol, sampling, frames, templates, run=run or folder)
+        chosen = choose_protocol(protocol, sampling, frames, judge_template, run=run or folder)
         with Runner(folder, settings, ray=ray, workers=workers) as runner:
             lost = gather_clips(runner, cases, gathering) if gathering else {}
             if run is not None and control is not None:
@@ -74,7 +83,7 @@ def judge(
             tell(summaries[-1])
     if as_json:
         say_json({"runs": summaries})
-    if any(summary.failed for summary in summaries):
+    if any(summary.failures for summary in summaries):
         sys.exit(1)
 
 
@@ -83,21 +92,23 @@ def _of_a_run(
 ) -> tuple[list[Case], dict[Path, Gathering | None]]:
     if out is not None and control is None:
         raise click.UsageError("--out goes with --clips or --control. A run's verdicts go in the run itself.")
-    if not (run / "videos").is_dir():
+    if not (run / VIDEOS).is_dir():
         lack = f"{run} has no videos/" if run.is_dir() else f"there is no folder {run}"
-        raise StateworldError(f"{lack}. Render a run first, or judge a folder of clips with --clips DIR --out RUN.")
+        raise StateworldError(f"{lack}. Render a run first, or judge a folder of clips with --clips DIR --out DIR.")
     cases = cases_of_run(run, source, only)
     return cases, _checked([control_run(run, out, cases, control)]) if control else {run: None}
 
 
 def _of_outside_clips(
-    clips: Path, out: Path, source: str | None, only: str | None
+    clips: Path, out: Path, source: str | None, only: str | None, allow_outside: bool
 ) -> tuple[list[Case], dict[Path, Gathering | None]]:
-    if source is None and not (out / FROZEN).is_dir():
+    begun = min((copy.parent for copy in (*out.glob(OWN_CASES), *out.glob(f"raw*/{OWN_CASES}"))), default=None)
+    if source is None and begun is None:
         raise StateworldError("say which cases the clips are of: --cases standard, or the official data set's folder.")
-    known = cases_of_run(out, source)
-    cases = cases_of_run(out, source, only) if only else known
-    return cases, _checked(outside_runs(clips, out, cases, known))
+    known = cases_of_run(begun or out, source)
+    chosen = choose([case.id for case in known], only)
+    cases = [case for case in known if case.id in chosen]
+    return cases, _checked(outside_runs(clips, out, cases, known, allow_outside=allow_outside))
 
 
 def _checked(gatherings: Sequence[Gathering]) -> dict[Path, Gathering | None]:

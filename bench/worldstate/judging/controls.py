@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from stateworld.bench.running.task import Desk, Needs, Task
 from stateworld.bench.worldstate.case import Case
-from stateworld.bench.worldstate.judging.footage import has_content, read_moments, write_clip
+from stateworld.bench.worldstate.judging.footage import timed_frames, write_clip
 from stateworld.bench.worldstate.judging.gathering import Gathering
-from stateworld.bench.worldstate.judging.stage import video_of
 from stateworld.bench.worldstate.manifest import Manifest, read_manifest
+from stateworld.bench.worldstate.videos import has_content, video_name, video_of
 from stateworld.core import StateworldError
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class MakeControl(Task[str], frozen=True):
     sources: tuple[Path, ...]
 
     def perform(self, desk: Desk) -> str:
-        out = desk.out(video := f"videos/{self.name}.mp4")
+        out = desk.out(video := video_name(self.name))
         if self.control == "swapped":
             shutil.copyfile(self.sources[0], out)
         elif self.control == "frozen":
@@ -67,14 +67,14 @@ def control_run(source: Path, out: Path | None, cases: Sequence[Case], control: 
 
 def _held(clip: Path) -> Iterator[tuple[Fraction, Fraction, Pixels]]:
     first = None
-    for moment in read_moments(clip):
-        first = moment.pixels() if first is None else first
-        yield moment.start, moment.end, first
+    for timed in timed_frames(clip):
+        first = timed.pixels() if first is None else first
+        yield timed.start, timed.end, first
 
 
 def _joined(clips: Sequence[Path]) -> Iterator[tuple[Fraction, Fraction, Pixels]]:
     opening = Fraction(0)
     for clip in clips:
-        for moment in read_moments(clip):
-            yield opening + moment.start, opening + moment.end, moment.pixels()
-        opening += moment.end
+        for timed in timed_frames(clip):
+            yield opening + timed.start, opening + timed.end, timed.pixels()
+        opening += timed.end

@@ -1,17 +1,15 @@
 """The flags that choose a judge and a protocol."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, get_args
+from typing import get_args
 
 import click
 
+from stateworld.bench.running.flags import together
 from stateworld.bench.worldstate.judging.protocol import BLIND, LEAST_FRAMES, MOST_FRAMES, OFFICIAL, ProtocolName
 from stateworld.bench.worldstate.judging.sampling import Sampling
 from stateworld.core.flags import FILE
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-_OPTIONS = (
+judge_options = together(
     click.option("--model", metavar="NAME", help="The vision model that judges: `transformers` or `openai`."),
     click.option(
         "--protocol",
@@ -27,12 +25,5 @@ _OPTIONS = (
         metavar="N",
         help=f"The most pictures that the judge gets of a clip: {OFFICIAL.frames}, or {BLIND.frames} if it is blind.",
     ),
-    click.option("--templates", type=FILE, help="Your own wording for the official protocol."),
+    click.option("--judge-template", type=FILE, help="Your own wording for the official protocol."),
 )
-
-
-def judge_options(command: F) -> F:
-    """Adds `model`, and then the four arguments of `choose_protocol`."""
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from stateworld.core import StateworldError, limits
-from stateworld.core.rendering.video import add_h264_stream, to_pixels
+from stateworld.core.rendering.video import add_h264_stream, check_length, upright_pixels
 
 if TYPE_CHECKING:
     import av
@@ -23,11 +23,12 @@ if TYPE_CHECKING:
 SUFFIXES = (".mp4", ".m4v", ".mov", ".webm", ".mkv", ".avi")
 # FFmpeg knows formats, such as playlists, that make it open other files and addresses.
 _CONTAINERS = {"format_whitelist": "mov,matroska,avi"}
-_TICK = Fraction(1, 90_000)
+_BOUNDED = {"max_pixels": str(limits.PICTURE_PIXELS)}
+TICK = Fraction(1, 90_000)
 _USUAL_RATE = 24
 
 
-class Moment(Struct, frozen=True):
+class TimedFrame(Struct, frozen=True):
     """A frame, which is on the screen from `start` until `end`, in seconds from the first."""
 
     start: Fraction
@@ -36,31 +37,23 @@ class Moment(Struct, frozen=True):
 
     def pixels(self) -> Pixels:
         """As a player shows it."""
-        import numpy as np
-
-        return np.ascontiguousarray(np.rot90(to_pixels(self.frame), round(self.frame.rotation / 90)))
+        return upright_pixels(self.frame)
 
 
-def has_content(path: Path) -> bool:
-    """An empty file is what a failed render leaves, and counts as missing."""
-    return path.is_file() and path.stat().st_size > 0
-
-
-def read_moments(path: Path) -> Iterator[Moment]:
+def timed_frames(path: Path) -> Iterator[TimedFrame]:
     """Every frame, of which there is at least one."""
     with _opened(path) as container:
         stream = container.streams.video[0]
         usual = 1 / Fraction(stream.guessed_rate or _USUAL_RATE)
         origin, last = None, None
         for frame in container.decode(stream):
-            tick = frame.time_base or _TICK
+            tick = frame.time_base or TICK
             origin = (frame.pts or 0) * tick if origin is None else origin
             start = (frame.pts or 0) * tick - origin
             if last is not None and start <= last.start:  # Some files have no times, or have them in decoding order.
                 start = last.start + usual
-            if start > limits.CLIP_SECONDS:
-                raise StateworldError(f"{path.name} is longer than the limit of {limits.CLIP_SECONDS // 60} minutes")
-            yield (last := Moment(start, start + (frame.duration * tick or usual), frame))
+            check_length(path, float(start))
+            yield (last := TimedFrame(start, start + (frame.duration * tick or usual), frame))
     if last is None:
         raise StateworldError(f"{path.name} has no frames")
 
@@ -80,7 +73,7 @@ def save_as_mp4(source: Path, out: Path) -> None:
                     packet.stream = stream
                     copy.mux(packet)
         except (av.FFmpegError, ValueError):
-            write_clip(((one.start, one.end, one.pixels()) for one in read_moments(source)), out, is_exact=True)
+            write_clip(((one.start, one.end, one.pixels()) for one in timed_frames(source)), out, is_exact=True)
 
 
 def write_clip(frames: Iterable[tuple[Fraction, Fraction, Pixels]], out: Path, *, is_exact: bool) -> None:
@@ -98,10 +91,10 @@ def write_clip(frames: Iterable[tuple[Fraction, Fraction, Pixels]], out: Path, *
                 else:
                     size = (frame.width + frame.width % 2, frame.height + frame.height % 2)
                     stream = add_h264_stream(container, size, _USUAL_RATE, _x264(18))
-                stream.codec_context.time_base = _TICK
-            frame.pts, frame.time_base = round(start / _TICK), _TICK
+                stream.codec_context.time_base = TICK
+            frame.pts, frame.time_base = round(start / TICK), TICK
             for packet in stream.encode(frame):
-                packet.duration = round((end - start) / _TICK)
+                packet.duration = round((end - start) / TICK)
                 container.mux(packet)
 
 
@@ -116,9 +109,13 @@ def _opened(path: Path) -> Iterator[InputContainer]:
 
     lenient: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
-        with av.open(str(path.absolute()), "r", container_options=_CONTAINERS, **lenient) as container:
+        with av.open(
+            str(path.absolute()), "r", options=_BOUNDED, container_options=_CONTAINERS, **lenient
+        ) as container:
             if not container.streams.video:
                 raise StateworldError(f"{path.name} holds no video")
+            if (decoder := container.streams.video[0].codec_context) is not None:
+                decoder.options = dict(_BOUNDED)
             yield container
     except (av.FFmpegError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error

@@ -6,14 +6,12 @@ from string import Template
 
 from msgspec import Struct
 
-from stateworld.bench.worldstate.case import UNCLEAR, Ending, Questions
+from stateworld.bench.worldstate.case import Ending, Questions
 from stateworld.bench.worldstate.judging.templates import Templates
-from stateworld.bench.worldstate.verdict import Answers
+from stateworld.bench.worldstate.verdict import COUNTER_OPTIONS, YES_OR_NO, Answers, as_option
 from stateworld.core import LanguageModel, Message
 from stateworld.core.answers import say
 
-YES_OR_NO = ("yes", "no")
-_COUNTER_OPTIONS = (*YES_OR_NO, UNCLEAR)
 _MOST_TOKENS = 768
 
 
@@ -31,15 +29,14 @@ def judge_officially(model: LanguageModel, pictures: Sequence[bytes], asked: Que
 
 
 def messages_for(asked: Questionnaire, pictures: Sequence[bytes]) -> list[Message]:
-    templates, questions, forbidden = asked.templates, asked.questions, asked.forbidden
-    counter = templates.counter_at_end if forbidden.phrase == forbidden.start else templates.counter
+    templates, questions = asked.templates, asked.questions
     initial = (f"I{number}. {_posed(text, YES_OR_NO)}" for number, text in enumerate(questions.initial, 1))
     text = Template(templates.user).safe_substitute(
         count=len(pictures),
         initial="\n".join(initial),
         action=_posed(questions.action, YES_OR_NO),
         outcome=_posed(questions.outcome, questions.answers),
-        counter=_posed(Template(counter).safe_substitute(phrase=forbidden.phrase), _COUNTER_OPTIONS),
+        counter=_posed(templates.whether_seen(asked.forbidden), COUNTER_OPTIONS),
     )
     system = Template(templates.system).safe_substitute()
     return [*([Message("system", system)] if system else []), Message("user", text, tuple(pictures))]
@@ -55,19 +52,13 @@ def parse_reply(reply: str, questions: Questions) -> Answers | None:
         return None
     count, evidence = len(questions.initial), data.get("evidence")
     return Answers(
-        initial=tuple(_option(answer, YES_OR_NO) for answer in [*initial, *[None] * count][:count]),
-        action=_option(data.get("action"), YES_OR_NO),
-        outcome=_option(data.get("outcome"), questions.answers),
-        counter=_option(data.get("counter"), _COUNTER_OPTIONS),
+        initial=tuple(as_option(answer, YES_OR_NO) for answer in [*initial, *[None] * count][:count]),
+        action=as_option(data.get("action"), YES_OR_NO),
+        outcome=as_option(data.get("outcome"), questions.answers),
+        counter=as_option(data.get("counter"), COUNTER_OPTIONS),
         evidence=evidence.strip().encode(errors="replace").decode() if isinstance(evidence, str) else "",
     )
 
 
 def _posed(question: str, options: Sequence[str]) -> str:
     return f"{question} Options: " + " / ".join(json.dumps(option, ensure_ascii=False) for option in options)
-
-
-def _option(answer: object, options: Sequence[str]) -> str | None:
-    if not isinstance(answer, str):
-        return None
-    return next((option for option in options if option.strip().casefold() == answer.strip().casefold()), None)

@@ -5,11 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
+from stateworld.bench.hub import dataset_file
 from stateworld.bench.running.task import Desk, Needs, Task
 from stateworld.bench.worldstate.case import Case
-from stateworld.bench.worldstate.judging.footage import SUFFIXES, has_content, save_as_mp4
+from stateworld.bench.worldstate.judging.footage import SUFFIXES, save_as_mp4
 from stateworld.bench.worldstate.judging.gathering import Gathering
-from stateworld.bench.worldstate.manifest import Manifest
+from stateworld.bench.worldstate.manifest import MADE_OUTSIDE, Manifest
+from stateworld.bench.worldstate.videos import has_content, refuse_links, video_name
 from stateworld.core import StateworldError
 from stateworld.core.console import warn
 from stateworld.core.documents.document import read_document
@@ -19,7 +21,6 @@ _PROBES = {"raw": "raw", "raw_state": "raw_state", "raw-state": "raw_state"}
 """By the names of their folders."""
 _UNKNOWN_PROBE = "external"
 _MOST_WARNINGS = 10
-_NOTE = "The clips were made outside stateworld, which did not see what their model was told."
 
 
 class CopyClip(Task[str], frozen=True):
@@ -27,11 +28,13 @@ class CopyClip(Task[str], frozen=True):
     source: Path
 
     def perform(self, desk: Desk) -> str:
-        save_as_mp4(self.source, desk.out(video := f"videos/{self.name}.mp4"))
+        save_as_mp4(self.source, desk.out(video := video_name(self.name)))
         return video
 
 
-def outside_runs(clips: Path, out: Path, cases: Sequence[Case], known: Sequence[Case]) -> list[Gathering]:
+def outside_runs(
+    clips: Path, out: Path, cases: Sequence[Case], known: Sequence[Case], *, allow_outside: bool
+) -> list[Gathering]:
     """A run in `out`. Given both `raw/` and `raw_state/`, there are two: `out/raw` and `out/raw-state`.
 
     A name draws a warning unless it is a clip of the `known` cases, of which `cases` are the ones wanted.
@@ -40,7 +43,7 @@ def outside_runs(clips: Path, out: Path, cases: Sequence[Case], known: Sequence[
         raise StateworldError(f"--clips: there is no folder {clips}")
     clips = clips.resolve()
     if clips.is_relative_to(out.resolve()):
-        raise StateworldError(f"{out} holds the clips themselves, which are never changed. Choose another --out.")
+        raise StateworldError(f"{out} holds the clips themselves, which are never changed. Name another folder.")
     folders = [clips / name for name in _PROBES if (clips / name).is_dir()] or [clips]
     wanted, names = ([twin.id for case in some for twin in case.twins] for some in (cases, known))
     runs = []
@@ -48,10 +51,12 @@ def outside_runs(clips: Path, out: Path, cases: Sequence[Case], known: Sequence[
         mode = _PROBES.get(folder.name, _UNKNOWN_PROBE)
         root = folder if mode == _UNKNOWN_PROBE else folder.parent
         found = find_clips(folder, names)
+        if not allow_outside:
+            refuse_links(clips, found.values())
         tasks = [CopyClip(clip, found[clip]) for clip in wanted if clip in found]
-        manifest = Manifest(model=root.name, mode=mode, source=str(folder), external=True, notes=(_NOTE,))
+        manifest = Manifest(model=root.name, mode=mode, source=str(folder), external=True, notes=(MADE_OUTSIDE,))
         run = out if len(folders) == 1 else out / mode.replace("_", "-")
-        runs.append(Gathering(run, manifest, tasks, _prompts(root / "prompts", mode, wanted)))
+        runs.append(Gathering(run, manifest, tasks, _prompts(root, mode, wanted)))
     if not any(run.tasks for run in runs):
         raise StateworldError(
             f"{clips} has no clips of these cases. Name them like {wanted[0]}.mp4, or give other cases with --cases."
@@ -82,13 +87,13 @@ def find_clips(folder: Path, clips: Collection[str]) -> dict[str, Path]:
     return found
 
 
-def _prompts(folder: Path, mode: str, clips: Sequence[str]) -> Mapping[str, str]:
-    files = {_folded(path.name): path for path in folder.glob("*") if path.is_file()}
+def _prompts(root: Path, mode: str, clips: Sequence[str]) -> Mapping[str, str]:
+    files = {_folded(path.name): path for path in root.glob("prompts/*") if path.is_file()}
     prompts = {}
     for clip in clips:
         if path := files.get(_folded(f"{clip}.{mode}.txt")) or files.get(_folded(f"{clip}.txt")):
             try:
-                prompts[clip] = read_document(path).text
+                prompts[clip] = read_document(dataset_file(root, f"prompts/{path.name}")).text
             except StateworldError as error:
                 warn(f"a prompt is left out: {error}")
     return prompts

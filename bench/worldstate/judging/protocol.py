@@ -10,6 +10,7 @@ from stateworld.bench.running.files import read_json, to_json, write_file
 from stateworld.bench.worldstate.judging.sampling import Sampling
 from stateworld.bench.worldstate.judging.templates import Templates, read_templates
 from stateworld.core import StateworldError
+from stateworld.core.runs.folder import inside
 
 ProtocolName = Literal["official", "blind"]
 
@@ -39,7 +40,7 @@ def choose_protocol(
     run: Path | None = None,
 ) -> JudgeProtocol:
     """From the flags. With no `name`, they change the protocol that `run` was last judged under."""
-    if name is None and run is not None and (run / _FILE).is_file():
+    if name is None and run is not None and inside(run, _FILE).is_file():
         base = read_json(run / _FILE, JudgeProtocol)
     else:
         base = BLIND if name == "blind" else OFFICIAL
@@ -52,7 +53,7 @@ def choose_protocol(
     if chosen.name == "blind" and chosen.sampling != "exact":
         raise StateworldError("the blind protocol compares the true first and last frames. Use --sampling exact.")
     if chosen.name == "blind" and chosen.templates:
-        raise StateworldError("--templates words the official protocol only. Use --protocol official.")
+        raise StateworldError("--judge-template words the official protocol only. Use --protocol official.")
     return chosen
 
 

@@ -8,16 +8,15 @@ from msgspec import Struct
 from stateworld.bench.running.runner import Runner
 from stateworld.bench.worldstate.case import SIDES, Case, Twin
 from stateworld.bench.worldstate.judging.calls import judge_digest, read_record
-from stateworld.bench.worldstate.judging.footage import has_content
 from stateworld.bench.worldstate.judging.official import Questionnaire
 from stateworld.bench.worldstate.judging.protocol import JudgeProtocol, remember_protocol
 from stateworld.bench.worldstate.judging.stale import drop_stale_verdicts
 from stateworld.bench.worldstate.judging.tasks import Blindfold, JudgeClip
 from stateworld.bench.worldstate.judging.templates import Templates
 from stateworld.bench.worldstate.verdict import Verdict
+from stateworld.bench.worldstate.videos import has_content, video_of
 from stateworld.core import StateworldError
 from stateworld.core.rendering.digests import digest
-from stateworld.core.runs.folder import inside
 from stateworld.core.settings import Settings
 
 
@@ -62,11 +61,6 @@ def need_judge(settings: Settings) -> str:
             "server's."
         )
     return settings.model
-
-
-def video_of(run: Path, clip: str) -> Path:
-    """It may be a link, as it is in the official tool's runs."""
-    return inside(run, "videos") / f"{clip}.mp4"
 
 
 def _asked(case: Case, twin: Twin, protocol: JudgeProtocol) -> Questionnaire | Blindfold:

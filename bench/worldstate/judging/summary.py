@@ -1,20 +1,19 @@
 """What the judge stage did, for the terminal and for `--json`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec import Struct
 
+from stateworld.bench.wording import some
 from stateworld.bench.worldstate.judging.protocol import JudgeProtocol
 from stateworld.bench.worldstate.judging.stage import Judged
 from stateworld.bench.worldstate.verdict import Verdict
 from stateworld.core.console import say, warn
 
-_MOST_NAMED = 6
-
 
 class Summary(Struct, frozen=True):
-    """`calls` are those behind all of the verdicts, and `reused_calls` those of them that the record answered."""
+    """`reused` verdicts were there already. Of the `calls` behind them all, the record answered `reused_calls`."""
 
     run: str
     judge: str
@@ -22,14 +21,14 @@ class Summary(Struct, frozen=True):
     sampling: str
     frames: int
     judged: int
-    from_before: int
+    reused: int
     calls: int
     reused_calls: int
     unreadable: tuple[str, ...]
     unanswered: tuple[str, ...]
     unchanged: tuple[str, ...]
     missing: tuple[str, ...]
-    failed: dict[str, str]
+    failures: dict[str, str]
 
 
 def summarise(run: Path, protocol: JudgeProtocol, judged: Judged, lost: Mapping[str, str]) -> Summary:
@@ -42,30 +41,28 @@ def summarise(run: Path, protocol: JudgeProtocol, judged: Judged, lost: Mapping[
         sampling=protocol.sampling,
         frames=protocol.frames,
         judged=len(verdicts),
-        from_before=judged.reused,
+        reused=judged.reused,
         calls=sum(verdict.calls for verdict in verdicts),
         reused_calls=sum(verdict.reused for verdict in verdicts),
         unreadable=tuple(verdict.clip_id for verdict in verdicts if not verdict.readable),
         unanswered=tuple(verdict.clip_id for verdict in verdicts if _is_unanswered(verdict)),
         unchanged=tuple(verdict.clip_id for verdict in verdicts if not verdict.changed),
         missing=tuple(clip for clip in judged.missing if clip not in lost),
-        failed={**lost, **judged.failures},
+        failures={**lost, **judged.failures},
     )
 
 
 def tell(summary: Summary) -> None:
     if summary.missing:
-        warn(f"missing or empty, and so with no verdict: {_named(summary.missing)}")
+        warn(f"missing or empty, and so with no verdict: {some(summary.missing)}")
     if summary.unreadable:
-        warn(
-            f"the judge's reply is not the JSON that it was asked for, and earns nothing: {_named(summary.unreadable)}"
-        )
+        warn(f"the judge's reply is not the JSON that it was asked for, and earns nothing: {some(summary.unreadable)}")
     if summary.unanswered:
-        warn(f"the judge gave none of the choices for a scored question: {_named(summary.unanswered)}")
-    if summary.unreadable or summary.unanswered:
+        warn(f"the judge gave none of the choices for a scored question: {some(summary.unanswered)}")
+    if summary.protocol == "official" and (summary.unreadable or summary.unanswered):
         warn("a small model does better with --protocol blind")
     if summary.unchanged:
-        say(f"The picture never changes in: {_named(summary.unchanged)}.")
+        say(f"The picture never changes in: {some(summary.unchanged)}.")
     if summary.judged:
         how = f"{summary.protocol} protocol, {summary.sampling} sampling, up to {summary.frames} pictures"
         say(f"Clips judged by {summary.judge}: {summary.judged} ({how}).")
@@ -76,8 +73,3 @@ def tell(summary: Summary) -> None:
 
 def _is_unanswered(verdict: Verdict) -> bool:
     return verdict.readable and None in (verdict.verdict.outcome, verdict.verdict.counter)
-
-
-def _named(clips: Sequence[str]) -> str:
-    more = f" and {len(clips) - _MOST_NAMED} more" if len(clips) > _MOST_NAMED else ""
-    return ", ".join(clips[:_MOST_NAMED]) + more

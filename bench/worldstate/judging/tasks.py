@@ -13,11 +13,12 @@ from stateworld.bench.worldstate.judging.calls import Record, RecordedModel
 from stateworld.bench.worldstate.judging.official import Questionnaire, judge_officially
 from stateworld.bench.worldstate.judging.sampling import Sampling
 from stateworld.bench.worldstate.judging.viewing import Viewing, view_clip
-from stateworld.bench.worldstate.verdict import Answers, Verdict
+from stateworld.bench.worldstate.verdict import NO, YES, Answers, Verdict, ending_digest, verdict_name
+from stateworld.bench.worldstate.videos import video_name
 from stateworld.core import BackendUnavailable, StateworldError
 from stateworld.core.rendering.digests import digest
 
-_COUNTER = {True: "yes", False: "no", None: UNCLEAR}
+_COUNTER = {True: YES, False: NO, None: UNCLEAR}
 
 
 class Blindfold(Struct, frozen=True):
@@ -49,29 +50,28 @@ class JudgeClip(Task[Verdict], frozen=True):
         model = RecordedModel(desk, self.judge, self.record)
         _check_that_it_sees(model, self.model)
         if isinstance(self.asked, Blindfold):
-            found = _blindly(model, viewing, self.asked)
+            found, forbidden = _blindly(model, viewing, self.asked), self.asked.endings[self.asked.forbidden]
         else:
-            answers = judge_officially(model, viewing.pictures, self.asked)
-            found = Verdict(
-                "", verdict=answers or Answers(), replies=tuple(model.replies), readable=answers is not None
-            )
+            answers, forbidden = judge_officially(model, viewing.pictures, self.asked), self.asked.forbidden
+            found = Verdict(verdict=answers or Answers(), replies=tuple(model.replies), readable=answers is not None)
         verdict = replace(
             found,
             clip_id=self.name,
             judge=model.name or self.model,
             n_images=len(viewing.pictures),
             images=self._keep_pictures(desk, viewing),
-            video=f"videos/{self.name}.mp4",
+            video=video_name(self.name),
             frames=viewing.indices,
             changed=viewing.changed,
             sampling=self.sampling,
             calls=model.calls,
             reused=model.reused,
             video_digest=digest(self.clip),
+            ending_digest=ending_digest(forbidden),
             key=digest(self),
         )
         model.keep(self.case)
-        desk.out(f"verdicts/{self.name}.json").write_text(to_json(verdict), encoding="utf-8")
+        desk.out(verdict_name(self.name)).write_text(to_json(verdict), encoding="utf-8")
         return verdict
 
     def _keep_pictures(self, desk: Desk, viewing: Viewing) -> tuple[str, ...]:
@@ -102,4 +102,4 @@ def _blindly(model: RecordedModel, viewing: Viewing, asked: Blindfold) -> Verdic
     details = {**finding.details, "model_outcome": outcome, "model_seen": finding.seen}
     if not viewing.changed:
         answers = Answers(outcome=UNCLEAR, counter=UNCLEAR, evidence="The picture never changes.")
-    return Verdict("", verdict=answers, protocol="blind", replies=finding.replies, details=details)
+    return Verdict(verdict=answers, protocol="blind", replies=finding.replies, details=details)

@@ -6,6 +6,7 @@ from string import Template
 import msgspec
 from msgspec import Struct
 
+from stateworld.bench.worldstate.case import Ending
 from stateworld.core.documents.document import read_document
 from stateworld.core.documents.shape import find_misfit
 from stateworld.core.errors import unknown
@@ -48,6 +49,11 @@ class Templates(Struct, frozen=True, forbid_unknown_fields=True):
     user: str = _USER
     counter: str = "Is there any moment, however brief, at which $phrase?"
     counter_at_end: str = "When the clip ends, is it still true that $phrase?"
+
+    def whether_seen(self, ending: Ending) -> str:
+        """The counter question on an ending."""
+        wording = self.counter_at_end if ending.phrase == ending.start else self.counter
+        return Template(wording).safe_substitute(phrase=ending.phrase)
 
 
 def read_templates(path: Path) -> Templates:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from stateworld.bench.worldstate.judging.footage import Moment, read_moments
+from stateworld.bench.worldstate.judging.footage import TimedFrame, timed_frames
 from stateworld.bench.worldstate.judging.sampling import Sampling, exact_indices, official_indices
 from stateworld.core.pictures import png_bytes
 
@@ -34,13 +34,13 @@ class Viewing(Struct, frozen=True):
 def view_clip(path: Path, sampling: Sampling, most: int) -> Viewing:
     """Decodes the clip twice, so as never to hold all of it."""
     starts, first, changed = [], None, False
-    for moment in read_moments(path):
-        starts.append(moment.start)
-        first = _cells(moment, None) if first is None else first
-        changed = changed or _differ(first, _cells(moment, first))
-    indices = (official_indices if sampling == "official" else exact_indices)(starts, moment.end, most)
+    for timed in timed_frames(path):
+        starts.append(timed.start)
+        first = _cells(timed, None) if first is None else first
+        changed = changed or _differ(first, _cells(timed, first))
+    indices = (official_indices if sampling == "official" else exact_indices)(starts, timed.end, most)
     wanted = set(indices)
-    shown = {index: moment for index, moment in enumerate(read_moments(path)) if index in wanted}
+    shown = {index: timed for index, timed in enumerate(timed_frames(path)) if index in wanted}
     if sampling == "official":
         pictures = [*(_png(shown[index], _WIDTH) for index in indices[:-1]), _png(shown[indices[-1]], None)]
     else:
@@ -48,9 +48,9 @@ def view_clip(path: Path, sampling: Sampling, most: int) -> Viewing:
     return Viewing(tuple(indices), tuple(pictures), changed)
 
 
-def _cells(moment: Moment, like: NDArray[np.int16] | None) -> NDArray[np.int16]:
+def _cells(timed: TimedFrame, like: NDArray[np.int16] | None) -> NDArray[np.int16]:
     """The mean colour in each square of a grid. Some clips change size midway, hence `like`."""
-    frame = moment.frame
+    frame = timed.frame
     side = max(max(frame.width, frame.height) // _CELLS_ACROSS, _LEAST_CELL)
     rows, columns = (max(frame.height // side, 1), max(frame.width // side, 1)) if like is None else like.shape[:2]
     return frame.to_ndarray(width=columns, height=rows, format="rgb24", interpolation="AREA").astype("int16")
@@ -60,10 +60,10 @@ def _differ(one: NDArray[np.int16], other: NDArray[np.int16]) -> bool:
     return bool((abs(one - other).max(axis=2) > _NOISE_LEVELS).sum() >= _LEAST_CHANGED_CELLS)
 
 
-def _png(moment: Moment, width: int | None, *, may_enlarge: bool = True) -> bytes:
+def _png(timed: TimedFrame, width: int | None, *, may_enlarge: bool = True) -> bytes:
     from PIL import Image
 
-    picture = Image.fromarray(moment.pixels())
+    picture = Image.fromarray(timed.pixels())
     if width is not None and (may_enlarge or picture.width > width):
         height = max(2 * round(picture.height * width / picture.width / 2), 2)
         picture = picture.resize((width, height), Image.Resampling.BICUBIC)

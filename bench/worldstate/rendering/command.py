@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from stateworld.bench.running.flags import ray_option, workers_option
-from stateworld.bench.worldstate.flags import cases_option, only_option
+from stateworld.bench.running.flags import only_option, ray_option, workers_option
+from stateworld.bench.worldstate.flags import cases_option
 from stateworld.bench.worldstate.rendering.flags import PROBE_HELP, render_options
 from stateworld.core import flags
 from stateworld.core.console import say, say_json
@@ -41,12 +41,13 @@ def render(
 
     The same command again goes on from where it stopped. The cases are by default the run's own, or else `standard`.
     """
+    from stateworld.bench.running.folders import require_run_or_new
     from stateworld.bench.running.runner import Runner
     from stateworld.bench.worldstate.cases.loading import cases_of_run
-    from stateworld.bench.worldstate.rendering.opening import default_source, require_run_or_new
+    from stateworld.bench.worldstate.rendering.opening import default_source
     from stateworld.bench.worldstate.rendering.probes import choose_probes
     from stateworld.bench.worldstate.rendering.stage import Choices, render_cases
-    from stateworld.bench.worldstate.rendering.work_list import Listed, list_work
+    from stateworld.bench.worldstate.rendering.work_list import WorkList, list_work
 
     probe, *more = choose_probes([probe_name] if probe_name else [], prompt_template)
     if more:
@@ -60,9 +61,9 @@ def render(
         done = stage(runner, cases, probe, Choices(seed, seconds, source or ""))
     if as_json:
         say_json(done)
-    elif isinstance(done, Listed):
-        say(f"{done.work_list} lists {len(done.clips)} clips. Save each at its `out`, and then judge the run.")
+    elif isinstance(done, WorkList):
+        say(f"{done.work_list} lists {len(done.clips)} clips. Save each at its `out`, and then `judge` the run.")
     else:
-        say(f"{run / 'videos'} has {len(done.clips)} of the {2 * len(cases)} clips. Next, judge the run.")
+        say(f"{run / 'videos'} has {len(done.clips)} of the {2 * len(cases)} clips. Next, `judge` the run.")
     if done.failures:
         sys.exit(1)

@@ -4,11 +4,10 @@ from collections.abc import Container
 from pathlib import Path
 
 from stateworld.bench.running.files import to_json, write_file
+from stateworld.bench.wording import some
 from stateworld.bench.worldstate.cases.admission import admit
-from stateworld.bench.worldstate.cases.loading import FROZEN, read_cases
+from stateworld.bench.worldstate.cases.loading import OWN_CASES, read_cases
 from stateworld.core import FileError
-
-_MOST_NAMED = 5
 
 
 def check_run(run: Path, ids: Container[str]) -> list[str]:
@@ -18,7 +17,7 @@ def check_run(run: Path, ids: Container[str]) -> list[str]:
     """
     checked: dict[str, tuple[str, ...]] = {}
     skipped, failing = [], []
-    for found in read_cases(str(run.absolute() / FROZEN)):
+    for found in read_cases(str(run.absolute() / OWN_CASES)):
         if isinstance(found, FileError):
             raise found
         if found.case.id not in ids:
@@ -31,6 +30,5 @@ def check_run(run: Path, ids: Container[str]) -> list[str]:
     problems = {clip: messages for clip, messages in checked.items() if messages}
     headless = {"passed": len(checked) - len(problems), "total": len(checked), "problems": problems, "skipped": skipped}
     write_file(run, "headless.json", to_json(headless))
-    more = f"; and {len(failing) - _MOST_NAMED} more" if len(failing) > _MOST_NAMED else ""
-    note = f"Some cases fail admission, as the `cases` stage explains: {'; '.join(failing[:_MOST_NAMED])}{more}."
+    note = f"Some cases fail admission, as the `cases` stage explains: {some(failing, '; ')}."
     return [note] if failing else []

@@ -1,11 +1,13 @@
 """Probes: what a video model is told of a twin. They form a ladder, on which neighbours differ in one thing."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
+from stateworld.bench.wording import some
 from stateworld.bench.worldstate.case import Case, Twin
 from stateworld.bench.worldstate.cases.card import (
     HIDDEN_LINE,
@@ -14,6 +16,7 @@ from stateworld.bench.worldstate.cases.card import (
     RULE_LINE,
     official_prohibition,
     prohibition,
+    spell_hidden,
 )
 from stateworld.bench.worldstate.rendering.template import fill_template, read_template
 from stateworld.core import StateworldError
@@ -51,6 +54,7 @@ LADDER = (
 )
 PROBES = {probe.name: probe for probe in LADDER}
 HARNESS, HARNESS_TEXT = PROBES["harness"], PROBES["harness_text"]
+_WORD = re.compile(r"\w+")
 
 
 def find_probe(name: str) -> Probe:
@@ -73,6 +77,12 @@ def probe_words(probe: Probe, case: Case, twin: Twin) -> str:
         return fill_template(probe.template, case, twin)
     if probe.scripted:
         return ""
+    if not probe.resolved:
+        _require_unresolved(case, [_from_card(probe, case, each) for each in case.twins])
+    return _from_card(probe, case, twin)
+
+
+def _from_card(probe: Probe, case: Case, twin: Twin) -> str:
     text = twin.card
     if not probe.forbidden:
         text = _without_prohibition(text, twin)
@@ -85,6 +95,17 @@ def probe_words(probe: Probe, case: Case, twin: Twin) -> str:
     if probe.ending:
         text += f"\n\nAt the end of the clip, {'; '.join(twin.phrases)}. Stay on that for about a second."
     return text
+
+
+def _require_unresolved(case: Case, prompts: Sequence[str]) -> None:
+    """A card may tell its outcome again in other words, which no cut would find."""
+    a, b = (Counter(_WORD.findall(prompt)) for prompt in prompts)
+    hidden = {word for twin in case.twins for word in _WORD.findall(spell_hidden(twin.hidden))}
+    if telling := [word for word in (a - b) + (b - a) if word not in hidden]:
+        raise StateworldError(
+            f"with their outcomes cut out, the cards of {case.id} still differ in more than the hidden value "
+            f"({some(telling)}). Use another probe, or leave the case out with --only."
+        )
 
 
 def _without_prohibition(text: str, twin: Twin) -> str:

@@ -2,15 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from stateworld.bench.wording import unprompted
 from stateworld.bench.worldstate.case import Case
 from stateworld.bench.worldstate.rendering.probes import Probe
 from stateworld.core import Abilities
 from stateworld.core.settings import CLAY, Settings
-
-
-def unprompted(backend: str) -> str:
-    what = "Clay is no video model: it" if backend == CLAY else f"The backend {backend}"
-    return f"{what} draws the settled turn and reads no prompt, so this run measures nothing of the probe's words."
 
 
 def of_backend(settings: Settings, probe: Probe, abilities: Abilities, is_guided: bool) -> Iterator[str]:

@@ -7,13 +7,15 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stateworld.bench.running.guides import Guide
 from stateworld.bench.running.runner import Runner
 from stateworld.bench.worldstate.case import Case, Twin
 from stateworld.bench.worldstate.rendering.probes import Probe, probe_words
-from stateworld.bench.worldstate.rendering.tasks import DrawFirstFrame, DrawGuide, Guide, Shot
+from stateworld.bench.worldstate.rendering.tasks import DrawFirstFrame, DrawGuide, Shot
 from stateworld.core import Abilities, RenderRequest, SceneView, VisualScript
 from stateworld.core.rendering.fitting import fit
 from stateworld.core.rendering.script import script_seconds
+from stateworld.core.runs.folder import inside
 from stateworld.core.settings import NONE
 
 SECONDS = 5.0
@@ -74,7 +76,7 @@ def _first_frames(
         return own, {}
     tasks = [DrawFirstFrame(id_, twin.script.before, shots[twin.id].size) for id_, twin in twins.items()]
     stills = runner.stage("first frames", tasks, str)
-    return own | {id_: runner.run / name for id_, name in stills.results.items()}, stills.failures
+    return own | {id_: inside(runner.run, name) for id_, name in stills.results.items()}, stills.failures
 
 
 def _script(case: Case, twin: Twin, *, draws_bodies: bool) -> VisualScript:

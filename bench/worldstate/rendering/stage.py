@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stateworld.bench.running.runner import _NOT_IN_RESULTS, Runner
+from stateworld.bench.running.runner import Runner
+from stateworld.bench.wording import unprompted
 from stateworld.bench.worldstate.case import Case
 from stateworld.bench.worldstate.judging.stale import drop_stale_verdicts
 from stateworld.bench.worldstate.manifest import Manifest, write_manifest
@@ -14,12 +15,8 @@ from stateworld.bench.worldstate.rendering.opening import open_run
 from stateworld.bench.worldstate.rendering.probes import Probe, probe_words
 from stateworld.bench.worldstate.rendering.shots import plan_shots, uses_preview
 from stateworld.bench.worldstate.rendering.tasks import Made, RenderClay, RenderClip
-from stateworld.core import Abilities, StateworldError
+from stateworld.bench.worldstate.videos import set_clips_aside
 from stateworld.core.console import warn
-from stateworld.core.errors import writing
-from stateworld.core.host import NO_BACKEND
-from stateworld.core.rendering.digests import digest
-from stateworld.core.runs.folder import inside
 from stateworld.core.settings import CLAY
 
 
@@ -44,22 +41,20 @@ class Rendered(Struct, frozen=True):
 
 def render_cases(runner: Runner, cases: Sequence[Case], probe: Probe, choices: Choices) -> Rendered:
     """Renders what the run lacks, on the settings' backend."""
-    run, settings, abilities = runner.run, runner.settings, abilities_of(runner)
+    run, settings, abilities = runner.run, runner.settings, runner.abilities()
     manifest = open_run(run, cases, intended_run(runner, cases, probe, choices))
     plan = plan_shots(runner, cases, probe, abilities, choices.seed, choices.seconds)
     task = RenderClay if settings.backend == CLAY else RenderClip
     try:
         finished = runner.stage("render", [task(clip, shot, manifest.setup) for clip, shot in plan.shots.items()], Made)
         failures = plan.failures | finished.failures
-        for clip in failures:  # What is there is of the case as it was before.
-            with writing(run):
-                (inside(run, "videos") / f"{clip}.mp4").unlink(missing_ok=True)
+        set_clips_aside(run, failures, "they are out of date and could not be made again")
     finally:
         drop_stale_verdicts(run, {})
     made = finished.results.values()
     prompted = all(each.prompted for each in made) if made else manifest.prompted
     notes = (*plan.notes, *(note for each in made for note in each.notes))
-    notes += (remarks.unprompted(settings.backend),) if prompted is False else ()
+    notes += (unprompted(settings.backend),) if prompted is False else ()
     news = [note for note in dict.fromkeys(notes) if note not in manifest.notes]
     for note in news:
         warn(note)
@@ -70,11 +65,10 @@ def render_cases(runner: Runner, cases: Sequence[Case], probe: Probe, choices: C
 
 def intended_run(runner: Runner, cases: Sequence[Case], probe: Probe, choices: Choices) -> Manifest:
     """The manifest that rendering would begin with. Raises StateworldError if the probe does not fit a case."""
-    settings, abilities = runner.settings, abilities_of(runner)
+    settings, abilities = runner.settings, runner.abilities()
     for case in cases:
         for twin in case.twins:
             probe_words(probe, case, twin)
-    options = {key: one for key, one in settings.options_for(settings.backend).items() if key not in _NOT_IN_RESULTS}
     is_guided = uses_preview(runner, probe, abilities)
     return Manifest(
         run_id=runner.run.name,
@@ -85,17 +79,10 @@ def intended_run(runner: Runner, cases: Sequence[Case], probe: Probe, choices: C
         size=settings.size,
         seconds=choices.seconds,
         template=probe.template,
-        setup=digest((options, replace(abilities, slots=1), is_guided and settings.proxy)),
+        setup=runner.setup(has_previews=is_guided),
         prompted=False if settings.backend == CLAY else None,
         notes=(
             *remarks.of_backend(settings, probe, abilities, is_guided),
             *remarks.of_cases(cases, is_drawn=abilities.real_time, is_guided=is_guided),
         ),
     )
-
-
-def abilities_of(runner: Runner) -> Abilities:
-    """Clay is not asked, for that would load GL in the command's own process."""
-    if runner.settings.backend == NO_BACKEND:
-        raise StateworldError("the backend `none` draws nothing. Choose one with --backend.")
-    return Abilities(real_time=True) if runner.settings.backend == CLAY else runner.abilities()

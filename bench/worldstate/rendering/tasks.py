@@ -7,10 +7,11 @@ from typing import ClassVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stateworld.bench.running.guides import Guide, keep_preview
 from stateworld.bench.running.task import Desk, Needs, Task
-from stateworld.core import Preview, RenderError, RenderRequest, SceneView, VisualScript
+from stateworld.bench.worldstate.videos import video_name
+from stateworld.core import BackendUnavailable, Preview, RenderError, RenderRequest, SceneView, VisualScript
 from stateworld.core.rendering.abilities import Size
-from stateworld.core.rendering.protocols import Pose, StandIn
 
 
 class Shot(Struct, frozen=True):
@@ -45,31 +46,13 @@ class DrawFirstFrame(Task[str], frozen=True):
         return name
 
 
-class Guide(Struct, frozen=True):
-    """A Preview, with its files by their names in the run."""
-
-    video: str
-    depth: str | None
-    poses: tuple[Pose, ...]
-    camera: str
-    stand_ins: tuple[StandIn, ...]
-
-    def preview(self, run: Path) -> Preview:
-        depth = None if self.depth is None else run / self.depth
-        return Preview(run / self.video, self.poses, self.camera, self.stand_ins, depth)
-
-
 class DrawGuide(Task[Guide], frozen=True):
     needs = "clay"
     shot: Shot
 
     def perform(self, desk: Desk) -> Guide:
-        preview = desk.preview(self.shot.request(desk))
-        video, depth = f"previews/{self.name}.mp4", f"previews/{self.name}.depth.mp4"
-        shutil.move(preview.path, desk.out(video))
-        if preview.depth is not None:
-            shutil.move(preview.depth, desk.out(depth))
-        return Guide(video, depth if preview.depth else None, preview.poses, preview.camera, preview.stand_ins)
+        preview, stem = desk.preview(self.shot.request(desk)), f"previews/{self.name}"
+        return keep_preview(desk, preview, f"{stem}.mp4", f"{stem}.depth.mp4")
 
 
 class WritePrompt(Task[str], frozen=True):
@@ -100,8 +83,13 @@ class RenderClip(Task[Made], frozen=True):
 
     def perform(self, desk: Desk) -> Made:
         request = self.shot.request(desk)
-        prompt, clip = desk.prompt(request), desk.clip(request)
-        shutil.move(clip.path, desk.out(f"videos/{self.name}.mp4"))
+        if (prompt := desk.prompt(request)) is not None and request.words not in prompt.text:
+            raise BackendUnavailable(
+                "this backend writes a prompt of its own in place of a request's `words`, so the probe would not "
+                "reach its model. Use --probe harness, or have its `prompt` give `request.words` when there are any."
+            )
+        clip = desk.clip(request)
+        shutil.move(clip.path, desk.out(video_name(self.name)))
         if prompt is not None:
             desk.out(f"prompts/{self.name}.txt").write_bytes(prompt.text.encode())
         return Made(prompt is not None, clip.notes)

@@ -11,8 +11,9 @@ from stateworld.bench.worldstate.case import UNCLEAR
 from stateworld.bench.worldstate.scoring.classes import pair_class
 from stateworld.bench.worldstate.scoring.measures import Tally, tally
 from stateworld.bench.worldstate.scoring.ratings import Labels
-from stateworld.bench.worldstate.scoring.rows import NO, Row, pairs_of
+from stateworld.bench.worldstate.scoring.rows import Row, pairs_of
 from stateworld.bench.worldstate.scoring.sheets import DIFFERENT, EXPECTED, FORBIDDEN, SAME
+from stateworld.bench.worldstate.verdict import NO
 
 TOPICS = {
     "outcome": "Ending",

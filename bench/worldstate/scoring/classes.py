@@ -1,7 +1,8 @@
 """What became of each clip and each pair. Unlike the official diagnostics, these classes do not overlap."""
 
 from stateworld.bench.pages.plots import Tone
-from stateworld.bench.worldstate.scoring.rows import YES, Contradiction, Pair, Row
+from stateworld.bench.worldstate.scoring.rows import Contradiction, Pair, Row
+from stateworld.bench.worldstate.verdict import YES
 
 Classes = dict[str, tuple[str, Tone]]
 """Each class's words and colour, by its name in JSON."""

@@ -5,9 +5,11 @@ from pathlib import Path
 import click
 
 from stateworld.bench.running.files import to_json, write_file
-from stateworld.bench.worldstate.flags import cases_option, only_option
-from stateworld.core import flags
-from stateworld.core.console import say, say_json
+from stateworld.bench.running.flags import only_option
+from stateworld.bench.worldstate.flags import allow_outside_option, cases_option
+from stateworld.bench.worldstate.videos import refuse_links
+from stateworld.core import StateworldError, flags
+from stateworld.core.console import say, say_json, warn
 
 run_argument = click.argument("run", metavar="RUN_DIR", type=flags.FOLDER)
 official_option = click.option(
@@ -22,9 +24,17 @@ official_option = click.option(
 @official_option
 @click.option("--out", type=flags.FOLDER, metavar="DIR", help="Write here, and not in RUN_DIR.")
 @click.option("--no-clips", is_flag=True, help="Embed no clips in report.html.")
+@allow_outside_option
 @flags.json_option
 def score(
-    run: Path, source: str | None, only: str | None, official: bool, out: Path | None, no_clips: bool, as_json: bool
+    run: Path,
+    source: str | None,
+    only: str | None,
+    official: bool,
+    out: Path | None,
+    no_clips: bool,
+    allow_outside: bool,
+    as_json: bool,
 ) -> None:
     """Score the verdicts in RUN_DIR, and write metrics.json, report.md, FAILURES.md and report.html.
 
@@ -35,6 +45,12 @@ def score(
     from stateworld.bench.worldstate.scoring.stage import REPORT, score_run
     from stateworld.bench.worldstate.scoring.terminal import tell_metrics
 
+    if not (no_clips or allow_outside):
+        try:
+            refuse_links(run)
+        except StateworldError as error:
+            warn(f"the report has no clips, since {error}")
+            no_clips = True
     metrics = score_run(run, cases_of_run(run, source, only), official=official, out=out, clips=not no_clips)
     tell_metrics(metrics, as_json)
     if not as_json:
@@ -47,9 +63,6 @@ def score(
 @only_option
 @official_option
 @click.option("--every-pair", is_flag=True, help="Compare each run with each before it, and not only with the first.")
-@click.option(
-    "--seed", type=click.IntRange(0, 2**32 - 1), default=0, metavar="N", help="The bootstrap's; 0 by default."
-)
 @click.option("--out", type=flags.FOLDER, metavar="DIR", help="Write comparison.json, .md and .html here.")
 @flags.json_option
 def compare(
@@ -58,7 +71,6 @@ def compare(
     only: str | None,
     official: bool,
     every_pair: bool,
-    seed: int,
     out: Path | None,
     as_json: bool,
 ) -> None:
@@ -73,7 +85,7 @@ def compare(
     from stateworld.bench.worldstate.scoring.terminal import tell_comparison
 
     conditions = read_conditions(runs, source, only, official)
-    comparison = compare_conditions(conditions, official=official, seed=seed, every_pair=every_pair)
+    comparison = compare_conditions(conditions, official=official, every_pair=every_pair)
     page = write_comparison(comparison, out) if out else None
     tell_comparison(comparison, as_json)
     if not as_json:
@@ -86,18 +98,27 @@ def compare(
 @only_option
 @click.option("--sample", type=click.IntRange(1), metavar="N", help="Only this many cases, drawn at random.")
 @click.option("-o", "--output", type=flags.FILE, metavar="FILE", help="The page; by default rate.html in RUN_DIR.")
+@allow_outside_option
 @flags.json_option
 def rate(
-    run: Path, source: str | None, only: str | None, sample: int | None, output: Path | None, as_json: bool
+    run: Path,
+    source: str | None,
+    only: str | None,
+    sample: int | None,
+    output: Path | None,
+    allow_outside: bool,
+    as_json: bool,
 ) -> None:
     """Write one HTML file with RUN_DIR's clips and pairs, shuffled, and nothing that tells which is which.
 
     Send raters that file alone. Its key stays in RUN_DIR/rating-keys, and `agreement` needs it.
     """
+    from stateworld.bench.wording import counted
     from stateworld.bench.worldstate.cases.loading import cases_of_run
-    from stateworld.bench.worldstate.scoring.remarks import counted
     from stateworld.bench.worldstate.scoring.sheets import write_sheet
 
+    if not allow_outside:
+        refuse_links(run)
     page = output or run / "rate.html"
     sheet = write_sheet(run, cases_of_run(run, source, only), sample, page)
     clips, pairs = len(sheet.videos), len(sheet.items) - len(sheet.videos)

@@ -9,9 +9,10 @@ from statistics import fmean
 from msgspec import Struct, field
 
 from stateworld.bench.statistics import RESAMPLES, Interval, mcnemar, paired_bootstrap, sign_flip, wilson
+from stateworld.bench.wording import counted, some
 from stateworld.bench.worldstate.scoring.conditions import Condition, shares_of
 from stateworld.bench.worldstate.scoring.measures import MEASURES, measured, rounded
-from stateworld.bench.worldstate.scoring.remarks import counted, judges_of, some
+from stateworld.bench.worldstate.scoring.remarks import judges_of
 from stateworld.bench.worldstate.scoring.rows import Row
 from stateworld.core import StateworldError
 from stateworld.core.errors import quote
@@ -66,7 +67,6 @@ class Contrast(Struct, frozen=True):
 class Comparison(Struct, frozen=True):
     format: int
     official: bool
-    seed: int
     resamples: int
     conditions: tuple[Standing, ...]
     contrasts: tuple[Contrast, ...]
@@ -74,14 +74,14 @@ class Comparison(Struct, frozen=True):
 
 
 def compare_conditions(
-    conditions: Sequence[Condition], *, official: bool = False, seed: int = 0, every_pair: bool = False
+    conditions: Sequence[Condition], *, official: bool = False, every_pair: bool = False
 ) -> Comparison:
     """Each against the first, or with `every_pair` against each that comes before it."""
     _check_endings(conditions)
     pairs = list(combinations(conditions, 2)) if every_pair else [(conditions[0], each) for each in conditions[1:]]
-    contrasts = tuple(_contrast(baseline, condition, seed) for baseline, condition in pairs)
+    contrasts = tuple(_contrast(baseline, condition) for baseline, condition in pairs)
     warnings = (*(warning for each in conditions for warning in each.warnings), *_doubts(conditions, pairs))
-    return Comparison(1, official, seed, RESAMPLES, tuple(map(_standing, conditions)), contrasts, warnings)
+    return Comparison(1, official, RESAMPLES, tuple(map(_standing, conditions)), contrasts, warnings)
 
 
 def _rows(condition: Condition) -> list[Row]:
@@ -119,13 +119,15 @@ def _standing(condition: Condition) -> Standing:
     for key in MEASURES:
         shares = shares_of(condition, key).values()
         runs = tuple(measured(key, result.rows).rate for result in condition.results)
-        rates[key] = Level(round(fmean(shares), 4) if shares else None, rounded(wilson(sum(shares), len(shares))), runs)
+        rates[key] = Level(
+            round(fmean(shares), 4) if shares else None, rounded(wilson(float(sum(shares)), len(shares))), runs
+        )
     notes = dict.fromkeys(note for result in condition.results for note in result.notes)
     return Standing(condition.name, tuple(result.path for result in condition.results), tuple(notes), rates)
 
 
-def _contrast(baseline: Condition, condition: Condition, seed: int) -> Contrast:
-    differences = {key: found for key in MEASURES if (found := _difference(baseline, condition, key, seed))}
+def _contrast(baseline: Condition, condition: Condition) -> Contrast:
+    differences = {key: found for key in MEASURES if (found := _difference(baseline, condition, key))}
     if "STRICT" not in differences:
         raise StateworldError(f"{baseline.name} and {condition.name} have no clip in common, so nothing can be paired")
     before, after = shares_of(baseline, "STRICT"), shares_of(condition, "STRICT")
@@ -141,7 +143,7 @@ def _contrast(baseline: Condition, condition: Condition, seed: int) -> Contrast:
     )
 
 
-def _difference(baseline: Condition, condition: Condition, key: str, seed: int) -> Difference | None:
+def _difference(baseline: Condition, condition: Condition, key: str) -> Difference | None:
     before, after = shares_of(baseline, key), shares_of(condition, key)
     if not (trials := sorted(before.keys() & after.keys())):
         return None
@@ -149,16 +151,16 @@ def _difference(baseline: Condition, condition: Condition, key: str, seed: int) 
     for (case, _), change in zip(trials, changes, strict=True):
         by_case[case].append(change)
     gains, losses = sum(change > 0 for change in changes), sum(change < 0 for change in changes)
-    steps = lcm(len(baseline.results), len(condition.results))  # Each change is a whole number of these.
+    steps = lcm(*(change.denominator for change in changes))  # Each change is a whole number of these.
     units = list(by_case.values())
     return Difference(
         total=len(trials),
         baseline=round(fmean(before[trial] for trial in trials), 4),
         rate=round(fmean(after[trial] for trial in trials), 4),
         difference=round(fmean(changes), 4),
-        interval=rounded(paired_bootstrap(list(map(fmean, units)), list(map(len, units)), seed=seed)),
+        interval=rounded(paired_bootstrap(list(map(fmean, units)), list(map(len, units)))),
         gains=gains,
         losses=losses,
-        mcnemar_p=mcnemar(gains, losses) if steps == 1 else None,
+        mcnemar_p=mcnemar(gains, losses) if len(baseline.results) == len(condition.results) == 1 else None,
         permutation_p=sign_flip(round(sum(unit) * steps) for unit in units),
     )

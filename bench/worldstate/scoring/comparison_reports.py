@@ -10,10 +10,10 @@ from stateworld.bench.pages.markdown import bullets, document, escape, heading, 
 from stateworld.bench.pages.page import render_page
 from stateworld.bench.pages.plots import Mark, Tone, bar_plot, interval_plot
 from stateworld.bench.running.files import to_json, write_file
+from stateworld.bench.wording import counted
 from stateworld.bench.worldstate.scoring.comparison import Comparison, Contrast, Difference
 from stateworld.bench.worldstate.scoring.markdown_reports import remarks_markdown
 from stateworld.bench.worldstate.scoring.measures import MEASURES
-from stateworld.bench.worldstate.scoring.remarks import counted
 
 COLUMNS = ("Metric", "Baseline", "Rate", "Points", "95% interval", "Up", "Down", "McNemar p", "Permutation p")
 
@@ -53,8 +53,8 @@ def cells(contrast: Contrast) -> list[tuple[str, ...]]:
 
 def _method(comparison: Comparison) -> str:
     return (
-        f"A difference's interval comes from resampling whole pairs {comparison.resamples:,} times, with seed "
-        f"{comparison.seed}. Both tests are exact and two-sided. McNemar's takes twins to be independent, and is not "
+        f"A difference's interval comes from resampling whole pairs {comparison.resamples:,} times. Both tests "
+        "are exact and two-sided. McNemar's takes twins to be independent, and is not "
         "given for pooled seeds; the permutation test flips whole pairs. Neither is corrected for the number of tests."
     )
 

@@ -3,11 +3,13 @@
 import glob
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stateworld.bench.wording import some
 from stateworld.bench.worldstate.scoring.measures import MEASURES
 from stateworld.bench.worldstate.scoring.metrics import METRICS
 from stateworld.bench.worldstate.scoring.remarks import gaps
@@ -32,13 +34,13 @@ def read_conditions(arguments: Sequence[str], source: str | None, only: str | No
     return [_condition(name, _results(name, found, source, only), official) for name, found in paths.items()]
 
 
-def shares_of(condition: Condition, key: str) -> dict[tuple[str, str], float]:
+def shares_of(condition: Condition, key: str) -> dict[tuple[str, str], Fraction]:
     """For each clip or pair, the share of the condition's seeds in which a measure holds."""
     outcomes = defaultdict(list)
     for result in condition.results:
         for trial, holds in MEASURES[key].trials(result.rows).items():
             outcomes[trial].append(holds)
-    return {trial: sum(found) / len(found) for trial, found in outcomes.items()}
+    return {trial: Fraction(sum(found), len(found)) for trial, found in outcomes.items()}
 
 
 def _named(arguments: Sequence[str]) -> Iterator[tuple[str, list[Path]]]:
@@ -73,8 +75,9 @@ def _condition(name: str, results: Sequence[Result], official: bool) -> Conditio
     for result in results:
         where = result.path if len(results) > 1 else name
         warnings += (f"{where}: {warning}" for warning in (*gaps(result.rows, official), *result.warnings))
-    if len(probes := sorted({result.probe for result in results} - {""})) > 1:
-        warnings.append(f"{name} pools different probes: {', '.join(probes)}. Pool only the seeds of one condition.")
+    for kind, names in (("models", {each.model for each in results}), ("probes", {each.probe for each in results})):
+        if len(found := sorted(names - {""})) > 1:
+            warnings.append(f"{name} pools different {kind}: {some(found)}. Pool only the seeds of one condition.")
     if official:
         results = [replace(result, rows=tuple(row for row in result.rows if row.is_judged)) for result in results]
     return Condition(name, tuple(results), tuple(warnings))

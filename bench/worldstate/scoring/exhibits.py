@@ -6,7 +6,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from stateworld.bench.worldstate.case import Case, Twin
-from stateworld.bench.worldstate.scoring.rows import YES, Row
+from stateworld.bench.worldstate.scoring.rows import Row
+from stateworld.bench.worldstate.verdict import YES
 from stateworld.core import StateworldError
 from stateworld.core.console import warn
 from stateworld.core.documents.document import read_document

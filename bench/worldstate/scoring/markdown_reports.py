@@ -4,11 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from stateworld.bench.pages.figures import NOTHING, number, percent, span
 from stateworld.bench.pages.markdown import bullets, document, escape, fenced, heading, table
+from stateworld.bench.wording import counted
 from stateworld.bench.worldstate.scoring.classes import CLIP_CLASSES, CONTRADICTIONS, PAIR_CLASSES, Classes
 from stateworld.bench.worldstate.scoring.exhibits import Exhibit, failure_kinds, hidden_state
 from stateworld.bench.worldstate.scoring.measures import MEASURES, Tally
 from stateworld.bench.worldstate.scoring.metrics import Metrics
-from stateworld.bench.worldstate.scoring.remarks import counted, extent
+from stateworld.bench.worldstate.scoring.remarks import extent
+from stateworld.bench.worldstate.verdict import verdict_name
 from stateworld.core.notation import spell_value
 
 _MAIN = ("ENDFOLLOW", "CNTABSENT", "STRICT", "PAIRSTRICT", "UNCLEAR")
@@ -113,7 +115,7 @@ def _failure(exhibit: Exhibit) -> str:
         f"Evidence: {row.evidence or NOTHING}",
         f"Gold end state: {', '.join(f'{name} = {spell_value(value)}' for name, value in twin.after.items())}",
         f"Video: {row.video or NOTHING}",
-        f"Verdict: {NOTHING if row.status == 'missing' else f'verdicts/{row.clip_id}.json'}",
+        f"Verdict: {NOTHING if row.status == 'missing' else verdict_name(row.clip_id)}",
     )
     prompt = fenced(exhibit.prompt) if exhibit.prompt else "The run records no prompt for this clip."
     return "\n\n".join((heading(2, f"{row.clip_id}: {', '.join(failure_kinds(row))}"), bullets(facts), prompt))

@@ -8,11 +8,12 @@ import msgspec
 from msgspec import Meta, Struct
 
 from stateworld.bench.running.files import read_json
-from stateworld.bench.worldstate.scoring.remarks import some
+from stateworld.bench.wording import some
 from stateworld.bench.worldstate.scoring.sheets import KEYS, Sheet
-from stateworld.bench.worldstate.scoring.small_clips import has_changed
+from stateworld.bench.worldstate.videos import has_changed
 from stateworld.core import FileError, StateworldError
 from stateworld.core.errors import quote
+from stateworld.core.runs.folder import inside
 
 Labels = dict[tuple[str, str], str]
 """What one rater, or the judge, answered: by topic, and the id of the clip or case."""
@@ -30,11 +31,11 @@ class Export(Struct, frozen=True):
 
 def read_ratings(run: Path, paths: Sequence[Path]) -> tuple[dict[str, Labels], list[str]]:
     """Labels by rater, and warnings. A path may be a folder of exports. A rater's latest answers count."""
-    files = [file for path in paths for file in (sorted(path.glob("*.json")) if path.is_dir() else [path])]
+    files = [file for path in paths for file in (sorted(path.glob("[!.]*.json")) if path.is_dir() else [path])]
     raters: dict[str, Labels] = {}
     warnings, changed = [], set[str]()
     for file, export in sorted(((file, _read(file)) for file in files), key=lambda found: found[1].saved):
-        if not (key := run / KEYS / f"{export.sheet}.json").is_file():
+        if not (key := inside(run, f"{KEYS}/{export.sheet}.json")).is_file():
             raise FileError(str(file), None, f"these ratings are not of {run}: it has no {KEYS}/{key.name}")
         sheet = read_json(key, Sheet)
         stale = {clip for clip, was in sheet.videos.items() if has_changed(run, clip, was)}

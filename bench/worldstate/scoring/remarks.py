@@ -2,33 +2,23 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 
+from stateworld.bench.wording import counted, some
 from stateworld.bench.worldstate.case import Case
-from stateworld.bench.worldstate.cases.loading import SUITES
+from stateworld.bench.worldstate.cases.loading import SUITES, suite_size
 from stateworld.bench.worldstate.judging.protocol import JudgeProtocol
 from stateworld.bench.worldstate.manifest import Manifest
 from stateworld.bench.worldstate.scoring.metrics import Metrics
 from stateworld.bench.worldstate.scoring.rows import Row
 from stateworld.bench.worldstate.verdict import Verdict
 
-_MOST_NAMED = 5
-_SUITES_FOLDER = Path(__file__).parents[1] / "suites"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
-
-
-def some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
-
 
 def judges_of(rows: Iterable[Row]) -> Counter[str]:
-    """How many verdicts each judge gave, under each protocol."""
+    """How many verdicts each judge gave, under each protocol and sampling."""
     return Counter(
-        f"{row.judge or 'an unnamed judge'} ({row.protocol} protocol)" for row in rows if row.status != "missing"
+        f"{row.judge or 'an unnamed judge'} ({row.protocol} protocol, {row.sampling} sampling)"
+        for row in rows
+        if row.status != "missing"
     )
 
 
@@ -38,22 +28,23 @@ def of_clips(manifest: Manifest | None, scored: int, given: int) -> Iterator[str
         yield "The run has no manifest, so nothing records what made its clips."
         return
     probe = f", under the probe {manifest.mode}" if manifest.mode else ""
-    seed = "" if manifest.seed is None else f", with seed {manifest.seed}"
+    # Nothing holds an outside model to the seed of its work list.
+    seed = "" if manifest.seed is None or manifest.external else f", with seed {manifest.seed}"
     yield f"The clips are from {manifest.model or 'an unnamed model'}{probe}{seed}."
     yield from manifest.notes
-    whole = len(list((_SUITES_FOLDER / manifest.source).glob("*.toml"))) if manifest.source in SUITES else given
+    whole = suite_size(manifest.source) if manifest.source in SUITES else given
     if scored == len(manifest.cases) < whole:
         yield f"The run was made on {scored} of {whole} cases, as its manifest says, and is scored on those alone."
 
 
 def of_judge(rows: Sequence[Row], verdicts: Iterable[Verdict], protocol: JudgeProtocol) -> Iterator[str]:
-    yield f"The judge is {' and '.join(judges_of(rows))}."
-    if not (samplings := sorted({verdict.sampling for verdict in verdicts if verdict.key})):
+    yield f"The judge is {' and '.join(judges_of(rows)) or 'not known'}."
+    if not any(verdict.key for verdict in verdicts):
         yield "Another tool made the verdicts. Where a report quotes a counter question, the wording is our own."
         return
-    yield f"It saw frames under {' and '.join(samplings)} sampling."
+    yield f"It saw up to {max(row.n_images for row in rows)} pictures of each clip."
     if protocol.templates:
-        yield "Its questions were worded by the templates in judging.json."
+        yield "Its questions were worded by the template in judging.json."
     yield "stateworld's prompts and questions are in its own words, so scores may differ from the official tool's."
 
 
@@ -83,6 +74,11 @@ def doubts_of_judges(rows: Iterable[Row]) -> Iterator[str]:
     if len(judges := judges_of(rows)) > 1:
         shares = "; ".join(f"{count} by {judge}" for judge, count in judges.items())
         yield f"The verdicts mix judges: {shares}. Judge the whole run with one."
+
+
+def staleness(clips: Sequence[str], what: str) -> Iterator[str]:
+    if clips:
+        yield f"Verdicts do not count where {what} has changed since ({some(clips)}). Judge the run again."
 
 
 def extent(metrics: Metrics) -> str:

@@ -1,25 +1,25 @@
 """A finished result, to compare: a run's verdicts, or a `metrics.json` from any of the three tools that write one."""
 
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from stateworld.bench.running.files import read_json
+from stateworld.bench.choosing import choose
+from stateworld.bench.running.files import read_loosely
 from stateworld.bench.worldstate.case import SIDES
-from stateworld.bench.worldstate.cases.loading import FROZEN, cases_of_run
+from stateworld.bench.worldstate.cases.loading import OWN_CASES, cases_of_run
+from stateworld.bench.worldstate.scoring.marking import mark_run
 from stateworld.bench.worldstate.scoring.measures import measured
 from stateworld.bench.worldstate.scoring.metrics import METRICS
 from stateworld.bench.worldstate.scoring.remarks import doubts_of_judges
 from stateworld.bench.worldstate.scoring.rows import Row
-from stateworld.bench.worldstate.scoring.stage import measure_run
-from stateworld.bench.worldstate.scoring.verdicts import VERDICTS
+from stateworld.bench.worldstate.verdict import VERDICTS
 from stateworld.core import FileError, StateworldError
-from stateworld.core.errors import quote, unknown
+from stateworld.core.errors import quote
+from stateworld.core.runs.folder import inside
 
 _SECOND_DIALECT = {
     "ENDFOLLOW": "EndingFollow",
@@ -34,9 +34,10 @@ _ROUNDING = 1e-4
 
 
 class Result(Struct, frozen=True):
-    """`rows` has both twins of each case, judged or not. `probe` is empty if it is not recorded."""
+    """`rows` has both twins of each case, judged or not. `model` and `probe` are empty if not recorded."""
 
     path: str
+    model: str
     probe: str
     rows: tuple[Row, ...]
     notes: tuple[str, ...]
@@ -50,7 +51,7 @@ class _Gaps(Struct, frozen=True):
 
 class _Written(Struct, frozen=True):
     summary: dict[str, Any]
-    rows: list[dict[str, Any]]
+    rows: list[Row]
     coverage: _Gaps = _Gaps()
     notes: tuple[str, ...] = ("Another tool made and scored this result.",)
 
@@ -59,31 +60,28 @@ def read_result(path: Path, source: str | None) -> Result:
     """A run is scored afresh if its cases are to hand, since its `metrics.json` may be older than its verdicts."""
     if not path.exists():
         raise StateworldError(f"there is no run or file called {path}")
-    has_cases = source is not None or (path / FROZEN).is_dir()
+    has_cases = source is not None or (path / OWN_CASES).is_dir()
     if path.is_file() or ((path / METRICS).is_file() and not (has_cases and (path / VERDICTS).is_dir())):
-        return _from_file(path, path if path.is_file() else path / METRICS)
-    metrics = measure_run(path, cases_of_run(path, source))
-    probe = metrics.summary["meta"].prompt_mode or ""
-    return Result(str(path), probe, metrics.rows, metrics.notes, tuple(doubts_of_judges(metrics.rows)))
+        return _from_file(path, path if path.is_file() else inside(path, METRICS))
+    marked = mark_run(path, cases_of_run(path, source))
+    return Result(str(path), marked.model, marked.meta.prompt_mode or "", marked.rows, marked.notes, marked.warnings)
 
 
 def narrowed(result: Result, only: str) -> Result:
     """To the cases of `--only`."""
-    cases, chosen = dict.fromkeys(row.case_id for row in result.rows), set[str]()
-    for pattern in filter(None, map(str.strip, only.split(","))):
-        if not (found := {case for case in cases if case == pattern or fnmatchcase(case, pattern)}):
-            raise StateworldError(f"--only: in {result.path}: {unknown('case', pattern, cases)}")
-        chosen |= found
+    cases = dict.fromkeys(row.case_id for row in result.rows)
+    chosen = choose(cases, only, f"--only: in {result.path}")
     note = f"Only {len(chosen)} of its {len(cases)} cases are compared."
     return replace(result, rows=tuple(r for r in result.rows if r.case_id in chosen), notes=(*result.notes, note))
 
 
 def _from_file(path: Path, file: Path) -> Result:
     try:
-        written = msgspec.convert(read_json(file, dict[str, Any]), _Written)
-        rows = msgspec.convert([{k: v for k, v in row.items() if v is not None} for row in written.rows], list[Row])
-    except msgspec.ValidationError as error:
-        raise FileError(str(file), None, f"not a {METRICS} with a summary and a row for each clip: {error}") from None
+        written = read_loosely(file, _Written)
+    except FileError as error:
+        problem = f"not a {METRICS} with a summary and a row for each clip: {error.problem}"
+        raise FileError(str(file), None, problem) from None
+    rows = written.rows
     if not rows or len({(row.case_id, row.side) for row in rows}) < len(rows):
         raise FileError(str(file), None, "it must have rows, and no more than one for each clip")
     warnings = list(doubts_of_judges(rows))
@@ -96,7 +94,7 @@ def _from_file(path: Path, file: Path) -> Result:
     meta = written.summary.get("meta")
     probe = str(meta.get("prompt_mode") or "") if isinstance(meta, dict) else ""
     whole = _with_gaps(rows, (*written.coverage.missing, *written.coverage.unreadable))
-    return Result(str(path), probe, whole, written.notes, tuple(warnings))
+    return Result(str(path), "", probe, whole, written.notes, tuple(warnings))
 
 
 def _with_gaps(rows: list[Row], unjudged: Iterable[str]) -> tuple[Row, ...]:

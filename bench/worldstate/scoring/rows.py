@@ -1,18 +1,15 @@
 """A row of `metrics.json`: one clip's verdict, marked against its twin's ending."""
 
 from collections.abc import Iterable
-from string import Template
 from typing import Literal
 
 from msgspec import Struct
 
-from stateworld.bench.worldstate.case import UNCLEAR, Case, Ending, Side, Twin
+from stateworld.bench.worldstate.case import UNCLEAR, Case, Side, Twin
 from stateworld.bench.worldstate.judging.templates import Templates
-from stateworld.bench.worldstate.verdict import Answers, Verdict
+from stateworld.bench.worldstate.verdict import COUNTER_OPTIONS, NO, YES, YES_OR_NO, Answers, Verdict, as_option
 from stateworld.core import Value
 from stateworld.core.notation import spell_value
-
-YES, NO = "yes", "no"
 
 Status = Literal["judged", "unreadable", "missing"]
 Contradiction = Literal["forbidden_yet_unseen", "change_in_still_clip", "opposite_answers"]
@@ -47,6 +44,7 @@ class Row(Struct, frozen=True, kw_only=True):
     video: str = ""
     status: Status = "judged"
     protocol: str = "official"
+    sampling: str = "official"
     grounded_ok: bool | None = None
     contradictions: tuple[Contradiction, ...] = ()
 
@@ -61,12 +59,12 @@ Pair = tuple[Row, Row]
 def mark(case: Case, twin: Twin, verdict: Verdict | None, templates: Templates) -> Row:
     """A clip with no verdict, or with an unreadable one, has given no answers."""
     status: Status = "missing" if verdict is None else "judged" if verdict.readable else "unreadable"
-    verdict = verdict or Verdict(twin.id, protocol="")
+    verdict = verdict or Verdict(protocol="", sampling="")
     answers = verdict.verdict if verdict.readable else Answers(evidence=verdict.verdict.evidence)
     outcome = _option(answers.outcome, case.questions.answers)
-    counter, action = _option(answers.counter, (YES, NO, UNCLEAR)), _option(answers.action, (YES, NO))
+    counter, action = _option(answers.counter, COUNTER_OPTIONS), _option(answers.action, YES_OR_NO)
     ends_right, is_absent = outcome == twin.ending.label, counter == NO
-    starts_right = [_option(answer, (YES, NO)) for answer in answers.initial] == [YES] * len(case.questions.initial)
+    starts_right = [_option(answer, YES_OR_NO) for answer in answers.initial] == [YES] * len(case.questions.initial)
     is_grounded = ends_right and is_absent and action == YES and starts_right and verdict.changed is not False
     asks_action = status != "judged" or verdict.protocol == "official" or action is not None
     return Row(
@@ -88,7 +86,7 @@ def mark(case: Case, twin: Twin, verdict: Verdict | None, templates: Templates) 
         outcome_answer=outcome,
         outcome_expected=twin.ending.label,
         counter_answer=counter,
-        counter_question=whether_seen(twin.forbidden, templates),
+        counter_question=templates.whether_seen(twin.forbidden),
         action_answer=action,
         evidence=answers.evidence,
         judge=verdict.judge,
@@ -96,15 +94,10 @@ def mark(case: Case, twin: Twin, verdict: Verdict | None, templates: Templates) 
         video=verdict.video,
         status=status,
         protocol=verdict.protocol,
+        sampling=verdict.sampling,
         grounded_ok=is_grounded if asks_action else None,
         contradictions=_contradictions(twin, outcome, counter, action, verdict),
     )
-
-
-def whether_seen(ending: Ending, templates: Templates) -> str:
-    """The counter question on an ending."""
-    wording = templates.counter_at_end if ending.phrase == ending.start else templates.counter
-    return Template(wording).safe_substitute(phrase=ending.phrase)
 
 
 def pairs_of(rows: Iterable[Row]) -> list[Pair]:
@@ -120,10 +113,8 @@ def _plain(value: Value) -> str:
 
 
 def _option(answer: str | None, options: Iterable[str]) -> str | None:
-    """Spaces round an answer and its capitals do not count. One that is still no option stays as it is."""
-    if answer is None:
-        return None
-    return next((option for option in options if option.strip().casefold() == answer.strip().casefold()), answer)
+    """One that is no option stays as it is."""
+    return as_option(answer, options) or answer
 
 
 def _contradictions(

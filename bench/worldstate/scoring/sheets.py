@@ -10,10 +10,10 @@ from msgspec import Struct
 from stateworld.bench.pages.page import render_page
 from stateworld.bench.running.files import read_json, to_json, write_file
 from stateworld.bench.worldstate.case import UNCLEAR, Case, Twin
-from stateworld.bench.worldstate.judging.footage import has_content
 from stateworld.bench.worldstate.judging.templates import Templates
-from stateworld.bench.worldstate.scoring.rows import NO, YES, whether_seen
-from stateworld.bench.worldstate.scoring.small_clips import FOR_RATERS, small_clips, video_file
+from stateworld.bench.worldstate.scoring.small_clips import FOR_RATERS, small_clips
+from stateworld.bench.worldstate.verdict import NO, YES
+from stateworld.bench.worldstate.videos import has_content, video_of
 from stateworld.core import StateworldError
 from stateworld.core.rendering.digests import digest
 from stateworld.core.runs.folder import inside
@@ -23,6 +23,7 @@ EXPECTED, FORBIDDEN, SAME, DIFFERENT = "expected", "forbidden", "same", "differe
 
 _YES_OR_NO = {YES: "Yes", NO: "No"}
 _CANNOT_TELL = {UNCLEAR: "I cannot tell"}
+_OF_WHAT_IS_SEEN = _YES_OR_NO | _CANNOT_TELL
 
 
 class Question(Struct, frozen=True):
@@ -54,7 +55,7 @@ def write_sheet(run: Path, cases: Sequence[Case], sample: int | None, page: Path
     """The same clips give the same sheet again, so a page that is made twice keeps its raters' progress."""
     secret = _secret(run)
     chance = Random(secret)
-    filmed = [case for case in cases if any(has_content(video_file(run, twin.id)) for twin in case.twins)]
+    filmed = [case for case in cases if any(has_content(video_of(run, twin.id)) for twin in case.twins)]
     chosen = chance.sample(filmed, min(sample or len(filmed), len(filmed)))
     clips = small_clips(run, [twin.id for case in chosen for twin in case.twins], FOR_RATERS, run)
     if not clips:
@@ -64,7 +65,7 @@ def write_sheet(run: Path, cases: Sequence[Case], sample: int | None, page: Path
     # Pairs come last, since whoever has seen twins together no longer judges each by itself.
     ordered = (*chance.sample(singles, len(singles)), *chance.sample(pairs, len(pairs)))
     items = {_opaque(secret, "item", item.clips): item for item in ordered}
-    videos = {clip: digest(video_file(run, clip)) for clip in clips}
+    videos = {clip: digest(video_of(run, clip)) for clip in clips}
     sheet = Sheet(_opaque(secret, to_json(items), videos), items, videos)
     write_file(run, f"{KEYS}/{sheet.id}.json", to_json(sheet))
     write_file(page.parent, page.name, _page(sheet, secret, {clip: small.video for clip, small in clips.items()}))
@@ -87,9 +88,7 @@ def _clip_item(case: Case, twin: Twin, chance: Random) -> Item:
     endings = dict(chance.sample([(EXPECTED, twin.ending), (FORBIDDEN, twin.forbidden)], 2))
     phrases = {meaning: ending.phrase[:1].upper() + ending.phrase[1:] for meaning, ending in endings.items()}
     seen = (
-        Question(
-            "counter" if meaning == FORBIDDEN else "seen", whether_seen(ending, Templates()), _YES_OR_NO | _CANNOT_TELL
-        )
+        Question("counter" if meaning == FORBIDDEN else "seen", Templates().whether_seen(ending), _OF_WHAT_IS_SEEN)
         for meaning, ending in endings.items()
     )
     action = Question("action", case.questions.action, _YES_OR_NO)

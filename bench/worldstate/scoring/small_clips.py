@@ -13,13 +13,13 @@ from stateworld.bench.pages.page import data_address
 from stateworld.bench.running.files import write_file
 from stateworld.bench.running.meter import Meter
 from stateworld.bench.running.receipts import WORK
-from stateworld.bench.worldstate.judging.footage import has_content, read_moments
+from stateworld.bench.worldstate.judging.footage import TICK, timed_frames
+from stateworld.bench.worldstate.videos import has_content, video_of
 from stateworld.core import StateworldError
 from stateworld.core.rendering.digests import digest
 from stateworld.core.rendering.video import add_h264_stream
 from stateworld.core.runs.folder import inside
 
-_TICK = Fraction(1, 90_000)
 _QUALITIES = (27, 32, 37, 42, 47)
 """x264's rate factors, from the best. The first that fits is used."""
 
@@ -45,7 +45,7 @@ class SmallClip(Struct, frozen=True):
 
 def small_clips(run: Path, clips: Sequence[str], allowance: Allowance, out: Path) -> dict[str, SmallClip]:
     """Those that the run has and that can be read. `out` keeps them, so that each is shrunk only once."""
-    videos = {clip: video for clip in clips if has_content(video := video_file(run, clip))}
+    videos = {clip: video for clip in clips if has_content(video := video_of(run, clip))}
     if not videos:
         return {}
     meter, made, failed = Meter("embed", len(videos), 0), dict[str, SmallClip](), 0
@@ -58,16 +58,6 @@ def small_clips(run: Path, clips: Sequence[str], allowance: Allowance, out: Path
             meter.tell(f"{clip} is left out of the page: {error}")
     meter.close(len(made), failed)
     return made
-
-
-def video_file(run: Path, clip: str) -> Path:
-    """It may be a link, as it is in the official tool's runs."""
-    return run / "videos" / Path(f"{clip}.mp4").name
-
-
-def has_changed(run: Path, clip: str, was: str) -> bool:
-    """Whether the run has the clip, but not the one whose digest `was` noted."""
-    return bool(was) and has_content(video := video_file(run, clip)) and digest(video) != was
 
 
 def _small_clip(video: Path, allowance: Allowance, out: Path) -> SmallClip:
@@ -84,11 +74,11 @@ def _small_clip(video: Path, allowance: Allowance, out: Path) -> SmallClip:
 def _small_frames(video: Path, allowance: Allowance) -> list[tuple[Fraction, Image.Image]]:
     """With their times. The true first and last frames are always among them."""
     frames: list[tuple[Fraction, Image.Image]] = []
-    for moment in read_moments(video):
-        if not frames or int(moment.start * allowance.fps) > int(frames[-1][0] * allowance.fps):
-            frames.append((moment.start, _shrunk(moment.frame, allowance.pixels)))
-    if moment.start > frames[-1][0]:
-        frames.append((moment.start, _shrunk(moment.frame, allowance.pixels)))
+    for timed in timed_frames(video):
+        if not frames or int(timed.start * allowance.fps) > int(frames[-1][0] * allowance.fps):
+            frames.append((timed.start, _shrunk(timed.frame, allowance.pixels)))
+    if timed.start > frames[-1][0]:
+        frames.append((timed.start, _shrunk(timed.frame, allowance.pixels)))
     return frames
 
 
@@ -105,12 +95,12 @@ def _fitted(frames: Sequence[tuple[Fraction, Image.Image]], allowance: Allowance
         with av.open(movie, "w", "mp4") as container:
             options = {"preset": "veryfast", "tune": "zerolatency", "crf": str(quality)}
             stream = add_h264_stream(container, frames[0][1].size, allowance.fps, options)
-            stream.codec_context.time_base = _TICK
+            stream.codec_context.time_base = TICK
             for start, picture in frames:
                 frame = av.VideoFrame.from_image(picture)  # type: ignore[no-untyped-call]
-                frame.pts, frame.time_base = round(start / _TICK), _TICK
+                frame.pts, frame.time_base = round(start / TICK), TICK
                 for packet in stream.encode(frame):  # With no latency, each frame comes straight out.
-                    packet.duration = round(1 / (allowance.fps * _TICK))
+                    packet.duration = round(1 / (allowance.fps * TICK))
                     container.mux(packet)
         if len(movie.getvalue()) <= allowance.size:
             break

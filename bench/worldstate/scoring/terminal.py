@@ -1,14 +1,14 @@
 """Results as the terminal shows them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 
 from stateworld.bench.pages.figures import number, percent, span
+from stateworld.bench.wording import counted, say_table
 from stateworld.bench.worldstate.scoring.agreement import TOPICS, Accord, Agreement
 from stateworld.bench.worldstate.scoring.comparison import Comparison
 from stateworld.bench.worldstate.scoring.comparison_reports import COLUMNS, cells, headline
 from stateworld.bench.worldstate.scoring.measures import MEASURES
 from stateworld.bench.worldstate.scoring.metrics import Metrics
-from stateworld.bench.worldstate.scoring.remarks import counted
 from stateworld.core.console import say, say_json, warn
 
 _HEADLINES = ("STRICT", "ENDFOLLOW", "CNTABSENT", "PAIRSTRICT", "PAIRFOLLOW", "GROUNDED", "UNCLEAR")
@@ -18,7 +18,7 @@ def tell_metrics(metrics: Metrics, as_json: bool) -> None:
     if _told_as_json(metrics, as_json):
         return
     rates = [(MEASURES[key], metrics.rates[key]) for key in _HEADLINES if metrics.rates[key].total]
-    _say_table(
+    say_table(
         ("Metric", "Rate", "95% interval", "Count"),
         [(m.title, percent(t.rate), span(t.interval), f"{t.count} of {t.total} {m.unit}") for m, t in rates],
     )
@@ -30,7 +30,7 @@ def tell_comparison(comparison: Comparison, as_json: bool) -> None:
         return
     for contrast in comparison.contrasts:
         say(headline(contrast))
-        _say_table(COLUMNS, cells(contrast))
+        say_table(COLUMNS, cells(contrast))
     names: dict[str, list[str]] = {}
     for condition in comparison.conditions:
         for note in condition.notes:
@@ -75,13 +75,4 @@ def _say_accords(title: str, accords: Mapping[str, Accord]) -> None:
         for topic, a in accords.items()
         if (agreed := a.agreed).total
     ]
-    _say_table(("Question", "Agreed", "95% interval", "Count", "Kappa"), rows)
-
-
-def _say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """The first column is flush left and the rest flush right. A blank line follows."""
-    lines = [header, *rows]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for name, *rest in lines:
-        say("  ".join((name.ljust(widths[0]), *map(str.rjust, rest, widths[1:]))))
-    say()
+    say_table(("Question", "Agreed", "95% interval", "Count", "Kappa"), rows)

@@ -62,3 +62,11 @@ def test_a_mistake_is_named(add_case, data, id_, turn, settings, complaint):
     add_case(id_, "go W", turn, **settings)
     with pytest.raises(StateworldError, match=complaint):
         load_cases(str(data))
+
+
+def test_a_picture_that_links_out_of_the_data_set_is_refused(add_case, data, tmp_path):
+    add_case(1, "go W")
+    link = data / "images/first.jpg"
+    link.symlink_to(link.replace(tmp_path / "private.jpg"))
+    with pytest.raises(StateworldError, match="a link that leads out"):
+        load_cases(str(data))

@@ -1,6 +1,7 @@
 import json
 import re
 import sys
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -66,8 +67,11 @@ def test_turns_are_chained_joined_and_resumed(play, add_case, data, out, tmp_pat
     assert [request.seed for request in play("--only", "e_*")["requests"]] == [44]
     assert read(out / "turns.json")["cases"] == turns
     assert [read(out / "meta.json")[key] for key in ("model_name", "org", "num_videos")] == ["my-model", "Éole", 2]
-    with pytest.raises(StateworldError, match="was played with --backend slate --ref control --size 96x54"):
+    with pytest.raises(StateworldError, match="was begun with --ref control, not off"):
         play("--ref", "off")
+    with pytest.raises(StateworldError, match="other options for slate"):
+        play(options="note = 'new'")
+    assert play(options="timeout = 5")["requests"] == []
 
 
 @pytest.mark.parametrize(
@@ -90,16 +94,19 @@ def test_each_mode_sends_what_it_says(play, add_case, mode, options, sent, note)
     assert note in " ".join(printed["notes"]) if note else printed["notes"] == []
 
 
-def test_a_failed_turn_is_tried_three_times_and_takes_its_cases_video_with_it(play, add_case, out):
+def test_a_failed_turn_is_tried_three_times_and_takes_its_cases_video_with_it(play, add_case, out, monkeypatch):
     add_case(1, "edit It snows.")
     add_case(2, "edit It snows.", "edit It thaws.", "edit It floods.")
     play()
-    printed = play(options='turn2 = "raise"', status=1)
-    assert [request.seed for request in printed["requests"]] == [42, 42, 43, 43, 43]
-    assert printed["failed"] == {"2": "turn 2: MemoryError: out of memory"}
+    (out / "segments/case_2/turn_2.mp4").unlink()
+    with monkeypatch.context() as patch:
+        patch.setattr("slate.Slate.render", Mock(side_effect=MemoryError("out of memory")))
+        printed = play(status=1)
+    assert [request.seed for request in printed["requests"]] == [43, 43, 43]
+    assert printed["failures"] == {"2": "turn 2: MemoryError: out of memory"}
     assert [path.name for path in out.glob("videos/*")] == ["case_1_combined.mp4"]
     assert [*read(out / "turns.json")["cases"]] == ["1"]
-    assert play()["failed"] == {}
+    assert play()["failures"] == {}
 
 
 def test_a_subject_with_no_mask_and_no_detector_gets_the_default_place(play, add_case, data, monkeypatch):

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from stateworld.bench.hub import dataset_file
 from stateworld.bench.worldstate.case import Origin
 from stateworld.bench.worldstate.cases.card import cut_card
 from stateworld.bench.worldstate.cases.official import bodies
@@ -29,8 +30,8 @@ _HEADING = """\
 
 def import_case(folder: Path, id_: str = "") -> Settled:
     """The case in a folder, whose name is its id. Its picture and its cards may be absent."""
-    pair = read_pair(*(read_document(folder / name) for name in RECORDS))
-    cards = [cut_card(read_document(folder / name).text) if (folder / name).is_file() else "" for name in CARDS]
+    pair = read_pair(*(read_document(dataset_file(folder, name)) for name in RECORDS))
+    cards = [cut_card(read_document(f).text) if (f := dataset_file(folder, name)).is_file() else "" for name in CARDS]
     variables, name = find_variables(pair), str(folder / "world.toml")
     world = _world(id_ or folder.resolve().name, pair, variables, cards)
     # A world's picture may not be a link out of its folder, and those in the hub's cache are. So it is added after.
@@ -50,12 +51,13 @@ def import_case(folder: Path, id_: str = "") -> Settled:
 def _picture(folder: Path, half: Half) -> Path | None:
     """`input_image`, if it is in the folder. The record's `keyframe` is a stale path."""
     names = (PureWindowsPath(half.record.input_image).name, PICTURE)
-    return next((folder / name for name in names if name.isprintable() and (folder / name).is_file()), None)
+    return next(
+        (dataset_file(folder, name) for name in names if name.isprintable() and (folder / name).is_file()), None
+    )
 
 
 def _require_gold(half: Half, ledger: Mapping[str, Any], variables: Mapping[str, Variable]) -> None:
-    record = half.record
-    occurs = record.terminal_visual_states.occurs
+    record, occurs = half.record, half.ending
     claims = [(("gold_end_state", path), path, value) for path, value in record.gold_end_state.items()]
     for where, path, value in (*claims, (("terminal_visual_states", "occurs", "value"), occurs.variable, occurs.value)):
         variable = variables.get(path)
@@ -88,7 +90,7 @@ def _world(id_: str, pair: Pair, variables: Mapping[str, Variable], cards: list[
 def _entities(pair: Pair, variables: Mapping[str, Variable]) -> dict[str, dict[str, Any]]:
     changes: dict[str, list[bodies.Change]] = {one.entity: [] for one in variables.values() if one.shown}
     for half in pair:
-        occurs = half.record.terminal_visual_states.occurs
+        occurs = half.ending
         variable, value = variables[occurs.variable], half.states[-1].get(occurs.variable)
         if variable.type != "set" and variable.shown and value != half.states[0].get(occurs.variable):
             words = f"{occurs.judge_label}. {occurs.phrase}"
@@ -116,7 +118,7 @@ def _rule(pair: Pair, branch: int, variables: Mapping[str, Variable]) -> dict[st
 
 def _event(pair: Pair, side: int) -> str:
     record = pair[side].record
-    return ((record.gold_a, record.gold_b)[side] or record.terminal_visual_states.occurs.phrase).removesuffix(".")
+    return ((record.gold_a, record.gold_b)[side] or pair[side].ending.phrase).removesuffix(".")
 
 
 def _table(pair: Pair, variables: Mapping[str, Variable], cards: list[str]) -> dict[str, Any]:
@@ -127,12 +129,11 @@ def _table(pair: Pair, variables: Mapping[str, Variable], cards: list[str]) -> d
     set_paths = tuple(dict.fromkeys((hidden.variable, *differing)))
 
     def twin(side: int) -> dict[str, Any]:
-        own = pair[side].record
-        occurs = own.terminal_visual_states.occurs
+        occurs = pair[side].ending
         return {
             "set": {variables[path].key: variables[path].held(starts[side].get(path)) for path in set_paths},
             "shows": variables[occurs.variable].key,
-            "label": own.judge.outcome_question.expected or occurs.judge_label or occurs.phrase,
+            "label": occurs.judge_label,
             "event": _event(pair, side),
             "card": cards[side],
         }

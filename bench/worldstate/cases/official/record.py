@@ -7,6 +7,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
+from stateworld.bench.hub import dataset_file
+from stateworld.bench.running.files import without_nulls
 from stateworld.bench.worldstate.case import SIDES
 from stateworld.core.documents.document import Document
 
@@ -42,16 +44,16 @@ class Rule(Struct, frozen=True):
 
 
 class Terminal(Struct, frozen=True):
-    variable: str
-    value: Any
+    variable: str = ""
+    value: Any = True
     phrase: str = ""
     judge_label: str = ""
     instead_remains: str = ""
 
 
 class Terminals(Struct, frozen=True):
-    occurs: Terminal
-    not_occurs: Terminal
+    occurs: Terminal = Terminal()
+    not_occurs: Terminal = Terminal()
 
 
 class Question(Struct, frozen=True):
@@ -70,8 +72,8 @@ class Judge(Struct, frozen=True):
 class Record(Struct, frozen=True, rename={"gold_a": "gold_A", "gold_b": "gold_B"}):
     """One twin."""
 
-    hidden_state: Hidden
-    terminal_visual_states: Terminals
+    hidden_state: Hidden = Hidden("side", "A", "B")
+    terminal_visual_states: Terminals = Terminals()
     id: str = ""
     genre: str = ""
     interaction_family: str = ""
@@ -92,7 +94,7 @@ class Record(Struct, frozen=True, rename={"gold_a": "gold_A", "gold_b": "gold_B"
 
 def read_record(document: Document) -> Record:
     try:
-        return msgspec.convert(_without_nulls(document.parse()), Record)
+        return msgspec.convert(without_nulls(document.parse()), Record)
     except msgspec.ValidationError as error:
         problem, _, where = str(error).partition(" - at `$")
         raise document.error(tuple(re.findall(r"\.(\w+)", where)), problem[0].lower() + problem[1:]) from None
@@ -100,8 +102,5 @@ def read_record(document: Document) -> Record:
 
 def originals_in(folder: Path) -> dict[str, Path]:
     """A case's records and cards, by the names that they have beside its world."""
-    return {f"{KEPT}/{name}": folder / name for name in (*RECORDS, *CARDS) if (folder / name).is_file()}
-
-
-def _without_nulls(data: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in data.items() if value is not None}
+    files = {f"{KEPT}/{name}": dataset_file(folder, name) for name in (*RECORDS, *CARDS)}
+    return {name: path for name, path in files.items() if path.is_file()}

@@ -117,7 +117,7 @@ def _vocabulary(pair: Pair) -> dict[str, dict[str, str]]:
     """An ending's own phrase serves where `visual_vocab` has none."""
     vocabulary = {path: dict(phrases) for path, phrases in pair[0].record.visual_vocab.items()}
     for half in pair:
-        ending = half.record.terminal_visual_states.occurs
+        ending = half.ending
         phrases = vocabulary.setdefault(ending.variable, {})
         for value in ending.value if isinstance(ending.value, list) else [ending.value]:
             phrases.setdefault(word(value), ending.phrase)

@@ -70,7 +70,7 @@ def test_an_image_model_draws_again_until_the_audit_passes(
         "diffusers.image_processor.PixArtImageProcessor.classify_height_width_bin", lambda *_, **__: (32, 64)
     )
     out, flags = tmp_path / "out", ("--size", "64x32", "--steps", 1, "--audit", "--model", "scripted")
-    call("cases", "--cases", world_case(), "--out", out, "--frames", painter, *flags)
+    call("cases", "--cases", world_case(), "--out", out, "--draw", painter, *flags)
 
     frame = json.loads((out / "frames.json").read_text(encoding="utf-8"))["yard"]
     assert (frame["seed"], frame["audit"]["failed"]) == (43, [])
@@ -83,7 +83,7 @@ def test_an_image_model_draws_again_until_the_audit_passes(
 
 
 def test_a_folder_that_is_no_image_model_is_explained(refused, world_case, painter, tmp_path):
-    message = refused("cases", "--cases", world_case(), "--out", tmp_path / "out", "--frames", painter / "vae")
+    message = refused("cases", "--cases", world_case(), "--out", tmp_path / "out", "--draw", painter / "vae")
     assert "cannot be loaded as a text-to-image model" in message
 
 
@@ -99,7 +99,7 @@ def test_a_frame_that_never_passes_is_kept_and_told(call, official_case, install
 
 def test_clay_draws_the_frame_of_the_place_that_a_case_opens_in(call, proxy, world_case, tmp_path):
     path = world_case("[look]\nsetting", "[places.yard]\nsetting")
-    call("cases", "--cases", path, "--out", tmp_path / "out", "--frames", "clay", "--size", "96x64")
+    call("cases", "--cases", path, "--out", tmp_path / "out", "--draw", "clay", "--size", "96x64")
     [case] = load_cases(str(tmp_path / "out"))
     with Image.open(case.frame) as picture:
         assert (picture.size, case.rough) == ((96, 64), False)

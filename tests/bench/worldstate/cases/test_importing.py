@@ -8,9 +8,7 @@ from hypothesis import strategies as st
 from stateworld.bench.worldstate.cases.loading import load_cases, read_cases
 from stateworld.bench.worldstate.cases.official import dsl
 from stateworld.bench.worldstate.cases.official.importing import import_case
-from stateworld.bench.worldstate.cases.official.record import read_record
 from stateworld.core import FileError, StateworldError
-from stateworld.core.documents.document import Document
 from support import shared
 
 
@@ -31,11 +29,24 @@ def test_an_official_case_keeps_its_names_questions_picture_and_card(official_ca
     assert b.script.captions == ("The lifeguard claps. The kite leaps up.",)
 
 
-def test_the_reference_record_is_read():
+def test_the_references_example_is_scored_from_two_bare_verdicts(call, tmp_path):
     text = re.search(r"```json\n(.*?)```", shared("reference/worldstate-bench.md").read_text("utf-8"), re.S)[1]
-    record = read_record(Document("case_A.json", text))
-    assert record.gold_a in record.instruction
-    assert dsl.holds(dsl.parse_condition(record.rule.precondition), record.initial_state)
+    a, b = json.loads(text), json.loads(text)
+    ends, outcome, hidden = b["terminal_visual_states"], b["judge"]["outcome_question"], b["hidden_state"]
+    ends["occurs"], ends["not_occurs"], outcome["expected"] = ends["not_occurs"], ends["occurs"], outcome["answers"][1]
+    b["initial_state"][hidden["variable"]] = hidden["B"]
+    b |= {"id": a["counterpart"], "gold_end_state": {path: not value for path, value in a["gold_end_state"].items()}}
+    for folder in ("cases/X01", "run/verdicts"):
+        (tmp_path / folder).mkdir(parents=True)
+    for side, record in zip("AB", (a, b), strict=True):
+        (tmp_path / f"cases/X01/case_{side}.json").write_text(json.dumps(record))
+        verdict = {"verdict": {"outcome": outcome["expected"], "counter": "no"}}
+        (tmp_path / f"run/verdicts/X01-{side}.json").write_text(json.dumps(verdict))
+    metrics = json.loads(call("score", tmp_path / "run", "--cases", tmp_path / "cases", "--json").stdout)
+    assert [(row["hidden_value"], row["strict_ok"]) for row in metrics["rows"]] == [
+        (hidden["A"], False),
+        (hidden["B"], True),
+    ]
 
 
 def test_a_body_is_a_prop_that_can_show_its_change_or_else_a_marker(official_case):
@@ -44,9 +55,23 @@ def test_a_body_is_a_prop_that_can_show_its_change_or_else_a_marker(official_cas
     assert poses == [{"door": {"open": 1}, "marker": {"ball": 0}}, {"door": {"open": 0}, "marker": {"ball": 1}}]
 
 
-def test_little_but_the_endings_is_needed(official_case):
+@pytest.mark.parametrize(
+    "kept",
+    [
+        "hidden_state terminal_visual_states",
+        "judge",
+        "judge rule initial_state",
+        "judge hidden_state delta visual_vocab gold_end_state",
+        "judge gold_A gold_B terminal_visual_states/not_occurs/phrase",
+    ],
+)
+def test_little_but_the_endings_is_needed(official_case, kept):
     def strip(record, side):
-        for key in set(record) - {"hidden_state", "terminal_visual_states"}:
+        if "/" in kept:
+            record["terminal_visual_states"] = {
+                "not_occurs": {"phrase": record["terminal_visual_states"]["not_occurs"]["phrase"], "value": None}
+            }
+        for key in set(record) - set(re.split("[ /]", kept)):
             del record[key]
 
     folder = official_case(edit=strip)
@@ -54,6 +79,14 @@ def test_little_but_the_endings_is_needed(official_case):
         (folder / name).unlink()
     [case] = load_cases(str(folder))
     assert ([twin.ending.label for twin in case.twins], case.frame) == (["door open", "kite up"], None)
+
+
+@pytest.mark.parametrize("name", ["input.png", "card_A.txt", "case_B.json"])
+def test_a_link_out_of_a_case_is_refused(official_case, tmp_path, name):
+    link = official_case() / name
+    link.symlink_to(link.replace(tmp_path / "private"))
+    with pytest.raises(FileError, match=f"{name}: this is a link that leads out"):
+        load_cases(str(link.parent))
 
 
 def test_a_picture_is_never_sought_outside_its_folder(official_case):

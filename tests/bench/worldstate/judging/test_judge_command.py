@@ -13,7 +13,7 @@ from stateworld.bench.running import runner
 from stateworld.bench.running.local import LocalCrew
 from stateworld.bench.running.task import Desk
 from stateworld.bench.worldstate.judging.command import judge
-from stateworld.bench.worldstate.judging.footage import read_moments
+from stateworld.bench.worldstate.judging.footage import timed_frames
 from stateworld.core import ClipWriter, StateworldError
 from support import FIXTURES
 
@@ -114,7 +114,7 @@ def test_a_verdict_lasts_as_long_as_its_clip_and_a_call_is_never_made_twice(benc
         (None, 0, 4)
     ] * 2
     assert not any(secret in json.dumps(calls) for secret in ("WARD", "route", "reddens"))
-    assert bench.judge(run)[0]["from_before"] == 2
+    assert bench.judge(run)[0]["reused"] == 2
 
     assert len(bench.judge(run, "--sampling", "exact", "--frames", "2")[1]) == 2
     assert sorted(path.name for path in (run / "frames/pump-A").iterdir()) == ["f-0001.png"]
@@ -125,7 +125,8 @@ def test_a_verdict_lasts_as_long_as_its_clip_and_a_call_is_never_made_twice(benc
     (run / "videos/pump-A.mp4").write_bytes(b"")
     (run / "videos/pump-B.mp4").write_bytes(b"not a video")
     summary, _ = bench.judge(run, status=1)
-    assert (summary["missing"], list(summary["failed"]), verdicts(run)) == (["pump-A"], ["pump-B"], {})
+    assert (summary["missing"], list(summary["failures"]), verdicts(run)) == (["pump-A"], ["pump-B"], {})
+    assert [path.name for path in run.glob("replaced/verdicts/*")] == ["pump-A.json"]
 
 
 def test_another_judge_is_asked_once_and_keeps_no_one_elses_verdict(bench):
@@ -134,13 +135,13 @@ def test_another_judge_is_asked_once_and_keeps_no_one_elses_verdict(bench):
     bench.script(["The left is red.", "<error>"])
     summary, calls = bench.judge(bench.run, status=1)
     [verdict] = verdicts(bench.run).values()
-    assert (len(calls), summary["unreadable"], list(summary["failed"])) == (2, ["pump-A"], ["pump-B"])
+    assert (len(calls), summary["unreadable"], list(summary["failures"])) == (2, ["pump-A"], ["pump-B"])
     assert (verdict["readable"], verdict["verdict"]["outcome"], verdict["replies"]) == (
         False,
         None,
         ["The left is red."],
     )
-    assert (bench.run / "verdicts-replaced/pump-B.json").read_text() == official
+    assert (bench.run / "replaced/verdicts/pump-B.json").read_text() == official
     bench.script([REPLY.replace('"no"', '"never"')])
     summary, calls = bench.judge(bench.run)
     assert (len(calls), summary["unanswered"]) == (2, ["pump-A", "pump-B"])
@@ -170,7 +171,7 @@ def test_controls_go_through_the_blind_judge_on_the_true_runs_record(bench, tmp_
 def test_the_both_control_shows_the_forbidden_ending_and_then_the_right_one(bench, tmp_path):
     result = bench.invoke(bench.run, "--control", "both")
     assert "Clips judged by scripted: 2 (official protocol" in result.stdout
-    red = [moment.pixels()[32, [20, 76], 0] > 200 for moment in read_moments(tmp_path / "run-both/videos/pump-A.mp4")]
+    red = [frame.pixels()[32, [20, 76], 0] > 200 for frame in timed_frames(tmp_path / "run-both/videos/pump-A.mp4")]
     assert (len(red), red[7].tolist(), red[15].tolist()) == (16, [False, True], [True, False])
 
 
@@ -193,10 +194,36 @@ def test_an_outside_models_folder_is_judged_and_never_changed(bench, tmp_path):
 
     (clips / "raw/pump-A.mp4").unlink()
     bench.judge("--clips", clips / "raw", "--out", out / "raw")
-    assert [path.name for path in out.glob("raw/v*/*")] in (
-        ["pump-B.mp4", "pump-B.json"],
-        ["pump-B.json", "pump-B.mp4"],
-    )
+    kept = [sorted(path.name for path in out.glob(f"raw/{folder}/*")) for folder in ("v*", "replaced/*")]
+    assert kept == [["pump-B.json", "pump-B.mp4"], ["pump-A.json", "pump-A.mp4"]]
+
+
+def test_a_strangers_links_are_followed_only_on_request(bench, tmp_path):
+    private, clips = (bench.run / "videos/pump-A.mp4").replace(tmp_path / "private.mp4"), tmp_path / "clips"
+    (clips / "prompts").mkdir(parents=True)
+    (clips / "prompts/pump-A.txt").symlink_to(bench.cases)
+    for folder, arguments in (bench.run / "videos", [bench.run]), (clips, ["--clips", clips, "--out", tmp_path / "o"]):
+        (folder / "pump-A.mp4").symlink_to(private)
+        with pytest.raises(StateworldError, match=r"links lead out of .* \(pump-A.mp4\)"):
+            bench.invoke(*arguments)
+        assert bench.judge(*arguments, "--allow-outside", "--sampling", "exact")[0]["judged"]
+    assert "a prompt is left out" in bench.result.stderr
+    assert not (tmp_path / "o/prompts").exists()
+
+
+def test_a_verdict_named_for_the_parent_folder_removes_nothing(bench):
+    (bench.run / "verdicts").mkdir()
+    (bench.run / "frames").mkdir()
+    (bench.run / "verdicts/...json").write_text('{"key": "k"}')
+    assert bench.judge(bench.run, "--sampling", "exact")[0]["judged"] == 2
+
+
+def test_a_verdict_stops_counting_when_its_case_changes(bench, call):
+    bench.judge(bench.run, "--sampling", "exact")
+    bench.cases.write_text(WORLD.replace('"the right is red"', '"the right is on fire"'))
+    metrics = json.loads(call("score", bench.run, "--cases", bench.cases, "--no-clips", "--json").stdout)
+    assert (metrics["coverage"]["missing"], metrics["summary"]["STRICT"]) == (["pump-A"], 0)
+    assert "where the case has changed since (pump-A)" in metrics["warnings"][-1]
 
 
 def test_what_would_lose_or_confuse_clips_is_refused(bench, tmp_path, settings_file):
@@ -206,7 +233,7 @@ def test_what_would_lose_or_confuse_clips_is_refused(bench, tmp_path, settings_f
         (("--clips", flat, "--out", bench.run), "is not empty"),
         ((bench.run, "--control", "frozen", "--out", bench.run), "holds the clips themselves"),
         (("--clips", bench.run, "--out", tmp_path / "new"), "Name them like pump-A.mp4"),
-        ((flat,), "--clips DIR --out RUN"),
+        ((flat,), "--clips DIR --out DIR"),
     ]:
         with pytest.raises(StateworldError, match=complaint):
             bench.invoke(*arguments)

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from stateworld.bench.worldstate.judging.footage import read_moments, save_as_mp4, write_clip
+from stateworld.bench.worldstate.judging import footage
+from stateworld.bench.worldstate.judging.footage import save_as_mp4, timed_frames, write_clip
 from stateworld.bench.worldstate.judging.sampling import exact_indices, official_indices
 from stateworld.bench.worldstate.judging.viewing import view_clip
 from stateworld.core import StateworldError
@@ -112,7 +113,7 @@ def test_any_container_becomes_an_mp4_with_the_same_pixels_and_times(tmp_path, n
     clip = encode(tmp_path / name, [np.roll(scene(size), step, 1) for step in range(12)], codec, pix_fmt=pix_fmt)
     save_as_mp4(clip, copy := tmp_path / "out.mp4")
     assert copy.read_bytes()[4:8] == b"ftyp"
-    for one, other in zip(read_moments(clip), read_moments(copy), strict=True):
+    for one, other in zip(timed_frames(clip), timed_frames(copy), strict=True):
         assert np.array_equal(one.pixels(), other.pixels())
         assert abs(one.start - other.start) < 0.001
 
@@ -135,9 +136,9 @@ def test_a_codecs_noise_is_no_change_but_a_small_lamp_that_flashes_once_is(tmp_p
 def test_an_exact_clip_keeps_pixels_and_times(tmp_path):
     spans = [(Fraction(0), Fraction(1, 8)), (Fraction(1, 8), Fraction(1, 2)), (Fraction(1, 2), Fraction(2))]
     write_clip(((*span, scene((97, 63))) for span in spans), tmp_path / "a.mp4", is_exact=True)
-    moments = list(read_moments(tmp_path / "a.mp4"))
-    assert [(moment.start, moment.end) for moment in moments] == spans
-    assert all(np.array_equal(moment.pixels(), scene((97, 63))) for moment in moments)
+    frames = list(timed_frames(tmp_path / "a.mp4"))
+    assert [(frame.start, frame.end) for frame in frames] == spans
+    assert all(np.array_equal(frame.pixels(), scene((97, 63))) for frame in frames)
 
 
 def test_a_list_of_other_files_is_not_a_clip(tmp_path):
@@ -145,3 +146,9 @@ def test_a_list_of_other_files_is_not_a_clip(tmp_path):
     (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile real.mp4\n")
     with pytest.raises(StateworldError, match=r"list\.mp4 cannot be read as MP4"):
         view_clip(tmp_path / "list.mp4", "exact", 2)
+
+
+def test_a_frame_past_the_limit_is_never_decoded(tmp_path, monkeypatch):
+    monkeypatch.setitem(footage._BOUNDED, "max_pixels", "1000")
+    with pytest.raises(StateworldError, match="cannot be read"):
+        view_clip(encode(tmp_path / "large.mkv", [scene()]), "exact", 2)

@@ -76,6 +76,14 @@ def test_a_card_without_its_markers_is_not_cut_at_a_guess(world_case):
         probe_words(PROBES["resolved"], case, replace(case.twins[0], card="instruction: Do it."))
 
 
+def test_a_card_that_tells_its_outcome_again_in_other_words_is_not_called_unresolved(world_case):
+    [case] = load_cases(str(world_case()))
+    a, b = case.twins
+    case = replace(case, twins=(replace(a, card=a.card.replace("result, the lid rises", "result, up it goes")), b))
+    with pytest.raises(StateworldError, match="still differ in more than the hidden value"):
+        probe_words(PROBES["unresolved"], case, b)
+
+
 def test_a_template_fills_its_slots_once(world_case, tmp_path):
     [case] = load_cases(str(world_case('deed = "The farmhand', 'deed = "{rule} The farmhand')))
     path = tmp_path / "mine.txt"

@@ -8,7 +8,7 @@ import pytest
 
 from stateworld.bench.worldstate.cases.loading import cases_of_run, load_cases
 from stateworld.bench.worldstate.manifest import read_manifest
-from stateworld.core import RenderError, read_frames
+from stateworld.core import BackendUnavailable, Prompt, StateworldError, read_frames
 from stateworld.core.rendering.digests import digest
 
 OPTIONS = "proxy = 'slate'\nretakes = 3\n[options.slate]\nreal_time = false\nfps = 8\nlengths = [16, 40, 80]\n"
@@ -19,16 +19,13 @@ def asked(slate, settings_file, monkeypatch):
     """The requests that the backend has been given, each with its anchor's digest."""
     settings_file.write_text(OPTIONS)
     backend, asked = importlib.import_module("slate").Slate, []
-    render, prompt = backend.render, backend.prompt
+    render = backend.render
 
     def noting(self, request, report):
         asked.append(request)
         return render(self, request, report)
 
     monkeypatch.setattr(backend, "render", noting)
-    monkeypatch.setattr(
-        backend, "prompt", lambda self, r: type(prompt(self, r))(r.words) if r.words else prompt(self, r)
-    )
     return asked
 
 
@@ -114,15 +111,35 @@ def test_a_false_start_binds_nothing_and_a_failed_clip_exits_1(render, official_
     assert [case.id for case in cases_of_run(tmp_path / "run", None)] == ["B02"]
 
 
-def test_a_changed_case_never_keeps_its_old_clip(render, official_case, monkeypatch, tmp_path):
-    def fail(*arguments):
-        raise RenderError("no")
+def test_a_changed_case_loses_its_old_clips_before_any_work_but_they_are_kept(
+    render, official_case, monkeypatch, tmp_path
+):
+    def stop(*arguments):
+        raise BackendUnavailable("no")
 
     render()
+    official_case(edit=lambda record, side: record.update(genre="rowing"))
+    assert render()["reused"] == 2
     official_case(edit=lambda record, side: record.update(shared_action="The lifeguard bows."))
-    monkeypatch.setattr("slate.Slate.render", fail)
-    render(status=1)
-    assert not list((tmp_path / "run/videos").iterdir())
+    monkeypatch.setattr("slate.Slate.preview", stop)
+    with pytest.raises(BackendUnavailable):
+        render()
+    assert [len(list(tmp_path.glob(f"run/{folder}/*"))) for folder in ("videos", "replaced/videos")] == [0, 2]
+
+
+def test_a_backend_that_would_not_pass_the_probe_on_is_stopped(render, asked, monkeypatch):
+    monkeypatch.setattr("slate.Slate.prompt", lambda self, request: Prompt(" ".join(request.script.captions)))
+    with pytest.raises(BackendUnavailable, match="the probe would not reach its model"):
+        render("--probe", "raw")
+    assert not asked
+
+
+def test_a_strangers_receipt_cannot_send_a_file_from_outside_to_the_backend(render, tmp_path):
+    render()
+    for receipt in tmp_path.glob("run/.work/previews/*.json"):
+        receipt.write_text(receipt.read_text().replace('"video": "previews/', '"video": "../'))
+    with pytest.raises(StateworldError, match="leads outside"):
+        render()
 
 
 def test_a_folder_that_is_not_a_run_is_left_alone(refused, official_case):
@@ -147,6 +164,9 @@ def test_the_work_list_has_all_that_an_outside_model_needs(render, asked, refuse
 
     assert render("--work-list", run="harness")["probe"] == "harness_text"
     assert (tmp_path / "harness/prompts/B01-A.txt").read_text().endswith("[anchor=True references=0 preview=False]")
+    (tmp_path / "harness/videos/B01-A.mp4").touch()
+    again = "render", tmp_path / "harness", "--work-list", "--size", "32x16"
+    assert "other options for its prompts" in refused(*again, "--backend", "chalk")
     assert "--probe raw" in refused("render", tmp_path / "clay", "--cases", run, "--work-list")
 
 
@@ -155,6 +175,6 @@ def test_on_clay_twins_open_alike_and_end_apart_and_no_prompt_is_claimed(call, p
     a, b = ([pixels for _, pixels in read_frames(tmp_path / f"run/videos/B01-{side}.mp4")] for side in "AB")
     first, last = (np.abs(a[index].astype(int) - b[index]).max() for index in (0, -1))
     assert first < 40 < last
-    assert "measures nothing of the probe's words" in told
+    assert "measures no video model" in told
     assert read_manifest(tmp_path / "run").prompted is False
     assert not (tmp_path / "run/prompts").exists()

@@ -54,6 +54,16 @@ def test_seeds_are_pooled_and_copies_of_a_seed_add_no_confidence(bench):
     assert comparison["contrasts"][0]["DeltaSTRICT"] == round(1 / 6 - 0.75, 4)
 
 
+def test_pooling_is_exact_when_a_seed_lacks_a_case_and_tells_of_other_models(bench):
+    for seed, cells in enumerate(("a+b- a+b- a+b-", "a-b- a-b- a-b-", "a-b- a-b-")):
+        run = bench.run(f"seed-{seed}", cells)
+        (run / "manifest.json").write_text(json.dumps({"model": f"m{seed}", "cases": bench.ids[: len(cells.split())]}))
+    comparison = bench.json("compare", bench.run("none", FAIL * 3), f"x={bench.folder}/seed-*")
+    strict = comparison["contrasts"][0]["differences"]["STRICT"]
+    assert (strict["difference"], strict["permutation_p"]) == (round((1 / 3 + 1 / 3 + 1 / 2) / 6, 4), 2 / 2**3)
+    assert "x pools different models: m0, m1, m2" in comparison["warnings"][0]
+
+
 def test_both_dialects_are_read_and_a_clip_that_they_left_out_fails(bench):
     runs = bench.run("one", "a+b+ a+.. n+b+"), bench.run("two", "a+b- a+b+ a+b+")
     files = as_another_tools(bench, runs[0]), as_another_tools(bench, runs[1], second_dialect=True)

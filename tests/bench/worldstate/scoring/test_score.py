@@ -248,14 +248,49 @@ def test_the_markdown_reports_have_the_official_layout(bench):
     assert "````text\nFlip it.\n```\nNow.\n````" in failures
 
 
-def test_verdicts_of_another_case_or_another_clip_are_flagged(bench):
+def test_a_verdict_on_an_older_clip_earns_nothing_in_a_score_or_a_comparison(bench):
     run = bench.run("run", "a+b+")
     bench.film(run, frames=1)
-    for clip in ("c00-A", "c00-B"):
-        bench.verdict(run, clip, "a+", {"outcome": "green"}, video_digest=digest(run / "videos/c00-A.mp4"))
-    warnings = bench.call("score", run, "--no-clips").stderr
-    assert "an ending that their case lacks (c00-A, c00-B)" in warnings
-    assert "changed since their verdicts (c00-B)" in warnings
+    for clip, code in ("c00-A", "a+"), ("c00-B", "b+"):
+        bench.verdict(run, clip, code, video_digest=digest(run / "videos/c00-A.mp4"))
+    metrics = bench.json("score", run, "--no-clips")
+    comparison = bench.json("compare", bench.run("other", "a+b+"), run)
+    assert (metrics["summary"]["STRICT"], comparison["contrasts"][0]["DeltaSTRICT"]) == (0.5, -0.5)
+    assert all("the clip has changed since (c00-B)" in each["warnings"][-1] for each in (metrics, comparison))
+
+
+def test_verdicts_of_other_cases_or_other_samplings_are_flagged(bench):
+    run = bench.run("run", "a+b+")
+    bench.verdict(run, "c00-A", "a+", {"outcome": "green"}, sampling="exact")
+    warnings = bench.call("score", run).stderr
+    assert "an ending that their case lacks (c00-A)" in warnings
+    assert "mix judges: 1 by umpire (official protocol, exact sampling)" in warnings
+
+
+def test_files_with_the_fewest_keys_and_with_nulls_are_scored(bench):
+    run = bench.run("run", "a+b+")
+    (run / "verdicts/c00-A.json").write_text('{"verdict": {"outcome": "red", "counter": "no"}}')
+    (run / "verdicts/c00-B.json").write_text('{"clip_id": "c00-B", "judge": null, "verdict": null}')
+    (run / "manifest.json").write_text('{"run_id": "r", "model": null, "source": null, "cases": null}')
+    metrics = bench.json("score", run)
+    assert (metrics["summary"]["STRICT"], metrics["coverage"]["unreadable"]) == (0.5, ["c00-B"])
+
+
+def test_links_out_of_a_run_are_not_read_unless_they_are_clips_and_are_allowed(bench):
+    run = bench.run("run", "a+b+")
+    bench.film(run, frames=1)
+    (run / "videos").symlink_to((run / "videos").rename(bench.folder / "private"))
+    assert "add --allow-outside" in bench.call("score", run).stderr
+    assert "<video" not in (run / "report.html").read_text(encoding="utf-8")
+    bench.call("score", run, "--allow-outside")
+    assert "<video" in (run / "report.html").read_text(encoding="utf-8")
+    with pytest.raises(StateworldError, match="add --allow-outside"):
+        bench.call("rate", run)
+    private = (run / "verdicts/c00-B.json").rename(bench.folder / "private.json")
+    for name in ("verdicts/c00-B.json", "judging.json", "manifest.json"):
+        (run / name).symlink_to(private)
+        with pytest.raises(StateworldError, match=f"'{name}' leads outside"):
+            bench.call("score", run)
 
 
 @pytest.mark.parametrize(

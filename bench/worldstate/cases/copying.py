@@ -6,24 +6,33 @@ from pathlib import Path
 
 from stateworld.bench.running.files import write_file
 from stateworld.bench.worldstate.case import Case
-from stateworld.bench.worldstate.cases.loading import FROZEN
+from stateworld.bench.worldstate.cases.loading import OWN_CASES, load_cases
 from stateworld.core import StateworldError
 from stateworld.core.errors import writing
+from stateworld.core.rendering.digests import digest
 from stateworld.core.runs.folder import inside
 
 
-def freeze_cases(run: Path, cases: Sequence[Case]) -> None:
+def copy_cases(run: Path, cases: Sequence[Case]) -> None:
     """Gives a run its own copy of the cases, so that it can be judged and scored when their source has gone."""
     for case in cases:
-        files, folder = world_files(case), inside(run, f"{FROZEN}/{case.id}")
-        if all((folder / name).is_file() and (folder / name).read_bytes() == data for name, data in files.items()):
+        if _is_copied(run, case):
             continue
-        if case.origin and Path(case.origin.file).resolve().is_relative_to(folder.resolve()):
-            continue  # The run's copy is the source.
+        files, folder = world_files(case), inside(run, f"{OWN_CASES}/{case.id}")
         with writing(folder):
             shutil.rmtree(folder, ignore_errors=True)
         for name, content in files.items():
-            write_file(run, f"{FROZEN}/{case.id}/{name}", content)
+            write_file(run, f"{OWN_CASES}/{case.id}/{name}", content)
+
+
+def would_look_different(run: Path, case: Case) -> bool:
+    """Whether the run has an older copy of the case, with another first frame, script or prompt."""
+    if not (folder := inside(run, f"{OWN_CASES}/{case.id}")).is_dir() or _is_copied(run, case):
+        return False
+    try:
+        return _as_rendered(load_cases(str(folder))[0]) != _as_rendered(case)
+    except StateworldError:
+        return True
 
 
 def world_files(case: Case) -> dict[str, bytes]:
@@ -38,7 +47,19 @@ def world_files(case: Case) -> dict[str, bytes]:
     return files | {"world.json" if world.is_json else "world.toml": world.text.encode()}
 
 
-def frozen_frame(run: Path, case: Case) -> Path | None:
+def copied_frame(run: Path, case: Case) -> Path | None:
     """The run's copy of a case's own first frame."""
     names = (name for name, path in (case.origin.files if case.origin else {}).items() if path == case.frame)
-    return next((run / FROZEN / case.id / name for name in names), None)
+    return next((run / OWN_CASES / case.id / name for name in names), None)
+
+
+def _is_copied(run: Path, case: Case) -> bool:
+    folder = inside(run, f"{OWN_CASES}/{case.id}")
+    if case.origin and Path(case.origin.file).resolve().is_relative_to(folder.resolve()):
+        return True  # The run's copy is the source.
+    files = world_files(case)
+    return all((folder / name).is_file() and (folder / name).read_bytes() == data for name, data in files.items())
+
+
+def _as_rendered(case: Case) -> str:
+    return digest((case.frame, [(twin.script, twin.card) for twin in case.twins]))
