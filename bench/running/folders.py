@@ -23,6 +23,12 @@ def require_run_or_new(run: Path, *spared: str) -> None:
         raise StateworldError(f"{run} is not empty, and is not a run. Name another folder.")
 
 
+def require_one_run(run: Path) -> None:
+    """Some commands make a folder with a run in it for each probe, which is easily taken for a run."""
+    if not (run / MANIFEST).exists() and (runs := sorted(str(file.parent) for file in run.glob(f"*/{MANIFEST}"))):
+        raise StateworldError(f"{run} is not a run, but holds some. Name one of them: {some(runs)}")
+
+
 def require_same_way(run: Path, flags: Mapping[str, tuple[object, object]], *unseen: tuple[str, bool]) -> None:
     """`flags` has the value that each began with, and the one that it has now.
 

@@ -1,8 +1,12 @@
 import os
 import shutil
+import sys
+from functools import cache
 
 import pytest
+from fixtures.inline_crew import work_in_process
 
+from stateworld.core.host import PluginHost
 from support import need
 
 _FLAGS = (
@@ -17,6 +21,15 @@ _FLAGS = (
     "--host-resolver-rules=MAP * ~NOTFOUND",
     "--window-size=1240,900",
 )
+
+
+@pytest.fixture
+def inline(monkeypatch):
+    """Tasks are done in this process, and plugins are listed again only when one has been installed."""
+    work_in_process(monkeypatch)
+    load = PluginHost.load
+    listed = cache(lambda path: load())
+    monkeypatch.setattr(PluginHost, "load", lambda: listed(tuple(sys.path)))
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from stateworld.bench.choosing import choose, patterns_of
 from stateworld.bench.hub import dataset_file, dataset_folder
+from stateworld.bench.running.folders import require_one_run
 from stateworld.bench.worldstate.case import Case, Origin
 from stateworld.bench.worldstate.cases.official.record import CARDS, KEPT, RECORDS, originals_in
 from stateworld.bench.worldstate.cases.settling import Settled, settle_case
@@ -41,6 +42,7 @@ def cases_of_run(run: Path, source: str | None, only: str | None = None) -> list
     if not run.is_dir():
         raise StateworldError(f"there is no folder {run}")
     if not inside(run, OWN_CASES).is_dir():
+        require_one_run(run)
         raise StateworldError(f"{run} has no copy of its cases. Say which they are with --cases.")
     cases, manifest = load_cases(str(run.absolute() / OWN_CASES), only), read_manifest(run)
     # A run that was begun afresh may still have the cases of its false start.

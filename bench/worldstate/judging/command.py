@@ -9,6 +9,7 @@ import click
 
 from stateworld.bench.choosing import choose
 from stateworld.bench.running.flags import only_option, ray_option, workers_option
+from stateworld.bench.running.folders import require_one_run
 from stateworld.bench.running.runner import Runner
 from stateworld.bench.worldstate.case import Case
 from stateworld.bench.worldstate.cases.loading import OWN_CASES, cases_of_run
@@ -93,6 +94,7 @@ def _of_a_run(
     if out is not None and control is None:
         raise click.UsageError("--out goes with --clips or --control. A run's verdicts go in the run itself.")
     if not (run / VIDEOS).is_dir():
+        require_one_run(run)
         lack = f"{run} has no videos/" if run.is_dir() else f"there is no folder {run}"
         raise StateworldError(f"{lack}. Render a run first, or judge a folder of clips with --clips DIR --out DIR.")
     cases = cases_of_run(run, source, only)

@@ -19,7 +19,6 @@ from stateworld.core.errors import suggest
 
 _PROBES = {"raw": "raw", "raw_state": "raw_state", "raw-state": "raw_state"}
 """By the names of their folders."""
-_UNKNOWN_PROBE = "external"
 _MOST_WARNINGS = 10
 
 
@@ -48,8 +47,8 @@ def outside_runs(
     wanted, names = ([twin.id for case in some for twin in case.twins] for some in (cases, known))
     runs = []
     for folder in folders:
-        mode = _PROBES.get(folder.name, _UNKNOWN_PROBE)
-        root = folder if mode == _UNKNOWN_PROBE else folder.parent
+        mode = _PROBES.get(folder.name, "")
+        root = folder.parent if mode else folder
         found = find_clips(folder, names)
         if not allow_outside:
             refuse_links(clips, found.values())

@@ -54,7 +54,7 @@ def summarise(run: Path, protocol: JudgeProtocol, judged: Judged, lost: Mapping[
 
 def tell(summary: Summary) -> None:
     if summary.missing:
-        warn(f"missing or empty, and so with no verdict: {some(summary.missing)}")
+        warn(f"missing or empty, and so scored as failed: {some(summary.missing)}")
     if summary.unreadable:
         warn(f"the judge's reply is not the JSON that it was asked for, and earns nothing: {some(summary.unreadable)}")
     if summary.unanswered:

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stateworld.bench.running.folders import require_one_run
 from stateworld.bench.wording import some
 from stateworld.bench.worldstate.case import Case
 from stateworld.bench.worldstate.judging.protocol import JudgeProtocol, choose_protocol
@@ -35,6 +36,7 @@ def mark_run(run: Path, cases: Sequence[Case]) -> Marked:
     if not run.is_dir():
         raise StateworldError(f"there is no folder {run}")
     if not (clips := judged_clips(run)):
+        require_one_run(run)
         raise StateworldError(f"{run} has no {VERDICTS}/CLIP.json. Make them with `stateworld bench worldstate judge`.")
     manifest, protocol = _manifest_of(run, cases), choose_protocol(run=run)
     # A run that was made with `--only` lacks the other cases, and has not failed them.

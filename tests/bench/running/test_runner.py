@@ -43,7 +43,7 @@ def tried(tmp_path):
     return tried
 
 
-def test_only_work_whose_input_output_or_model_changed_is_done_again(run, tasks, tried, tmp_path):
+def test_only_work_whose_input_output_or_model_changed_is_done_again(run, tasks, tried, tmp_path, request):
     with Runner(run, Settings(model="m")) as runner:
         assert runner.stage("shout", tasks(a="one", b="three", c="x", d="y"), int).results == {
             "a": 3,
@@ -59,6 +59,7 @@ def test_only_work_whose_input_output_or_model_changed_is_done_again(run, tasks,
     assert (run / "loud" / "b.txt").read_text() == "FOUR"
     assert len(set((tmp_path / "log").read_text().split()[1::2])) == 1, "the worker did not stay between stages"
 
+    request.getfixturevalue("inline")
     moved = shutil.move(run, tmp_path / "moved")
     for options, again in (({"timeout": 5}, []), ({"model": "larger"}, ["a"])):
         with Runner(Path(moved), Settings(model="m", options={"m": options})) as runner:
@@ -89,7 +90,7 @@ def test_a_stage_that_cannot_work_stops_early_and_keeps_what_it_did(run, tasks, 
         assert runner.stage("shout", tasks(good="ok"), int).reused == 1
 
 
-def test_tasks_that_keep_failing_do_not_stand_in_the_way_of_the_rest(run, tasks, tried):
+def test_tasks_that_keep_failing_do_not_stand_in_the_way_of_the_rest(run, tasks, tried, inline):
     chores = tasks(**dict.fromkeys("abcde", "fail"), last="ok")
     with Runner(run, Settings()) as runner:
         with pytest.raises(StateworldError, match="in a row"):
@@ -99,12 +100,25 @@ def test_tasks_that_keep_failing_do_not_stand_in_the_way_of_the_rest(run, tasks,
     assert tried() == [*"abcde", "last", *"abcde"]
 
 
+def test_a_receipt_that_does_not_fit_costs_only_its_task(run, tasks, tried, inline):
+    with Runner(run, Settings()) as runner:
+        runner.stage("shout", tasks(a="one"), int)
+        [receipt] = run.glob(".work/shout/*.json")
+        receipt.write_text(receipt.read_text().replace('"result": 3', '"result": "three"'))
+        assert (runner.stage("shout", tasks(a="one"), int).results, tried()) == ({"a": 3}, ["a", "a"])
+
+
+def test_clay_is_never_created_in_the_commands_own_process(run, monkeypatch):
+    monkeypatch.delattr("stateworld.core.host.PluginHost.load")
+    assert Runner(run, Settings(backend="clay")).abilities().real_time
+
+
 def test_two_commands_cannot_share_a_run(run):
     with Runner(run, Settings()), pytest.raises(StateworldError, match="another command"), Runner(run, Settings()):
         pass
 
 
-def test_links_in_a_run_are_never_written_through(run, tasks, tmp_path):
+def test_links_in_a_run_are_never_written_through(run, tasks, tmp_path, inline):
     precious = tmp_path / "outside" / "a.txt"
     precious.parent.mkdir()
     precious.write_text("precious")

@@ -6,7 +6,6 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from fixtures.inline_crew import work_in_process
 from PIL import Image
 
 from stateworld.bench.running.task import Desk
@@ -20,9 +19,8 @@ def out(tmp_path):
 
 
 @pytest.fixture
-def play(data, out, tmp_path, slate, settings_file, monkeypatch):
+def play(data, out, tmp_path, slate, settings_file, monkeypatch, inline):
     """Returns what the command printed, with `requests`: all that reached the backend."""
-    work_in_process(monkeypatch)
     requests, clip = [], Desk.clip
     monkeypatch.setattr(Desk, "clip", lambda desk, request: (requests.append(request), clip(desk, request))[1])
 

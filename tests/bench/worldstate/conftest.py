@@ -4,7 +4,6 @@ import json
 
 import pytest
 from click.testing import CliRunner
-from fixtures.inline_crew import work_in_process
 from PIL import Image
 
 from stateworld.bench.worldstate.command import worldstate
@@ -171,9 +170,8 @@ def official_case(tmp_path):
 
 
 @pytest.fixture
-def call(monkeypatch):
+def call(inline):
     """Runs a command of the benchmark's, and its tasks too, in this process. Bad input is raised."""
-    work_in_process(monkeypatch)
 
     def call(*arguments, status=0):
         result = CliRunner().invoke(worldstate, list(map(str, arguments)), catch_exceptions=False)

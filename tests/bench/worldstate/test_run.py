@@ -20,7 +20,7 @@ def judge(slate, install_plugin, settings_file):
 
 def test_one_command_gives_each_probes_score_and_their_difference(call, judge, official_case, monkeypatch, tmp_path):
     out, probes = tmp_path / "out", ("--probe", "raw", "--probe", "raw_state", "--probe", "ending")
-    flags = (*probes, "--model", "scripted", "--frames", 2)
+    flags = (*probes, "--model", "scripted", "--sampling", "exact")
     trial = json.loads(call("run", out, "--cases", official_case(), *flags, "--json").stdout)
     assert [result["metrics"]["summary"]["STRICT"] for result in trial["results"].values()] == [0.5] * 3
     contrasts = [(one["baseline"], one["condition"], one["DeltaSTRICT"]) for one in trial["comparison"]["contrasts"]]
@@ -34,7 +34,7 @@ def test_one_command_gives_each_probes_score_and_their_difference(call, judge, o
 
 def test_it_takes_the_standard_suite_and_the_harness_by_default(call, judge, settings_file, tmp_path):
     settings_file.write_text(f"proxy = 'none'\n{settings_file.read_text()}\n[options.slate]\nanchor = 'no'")
-    call("run", tmp_path / "out", "--only", "s01_gatehouse", "--model", "scripted", "--frames", 2)
+    call("run", tmp_path / "out", "--only", "s01_gatehouse", "--model", "scripted", "--sampling", "exact")
     manifest = json.loads((tmp_path / "out/harness/manifest.json").read_text())
     assert (manifest["source"], manifest["cases"]) == ("standard", ["s01_gatehouse"])
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from fixtures.inline_crew import work_in_process
 from PIL import Image
 
 from stateworld.bench.running import runner
@@ -92,8 +91,7 @@ class Bench:
 
 
 @pytest.fixture
-def bench(tmp_path, settings_file, install_plugin, monkeypatch):
-    work_in_process(monkeypatch)
+def bench(tmp_path, settings_file, install_plugin, inline):
     install_plugin("scripted_model", (FIXTURES / "scripted_model.py").read_text())
     return Bench(tmp_path, settings_file)
 
@@ -228,11 +226,14 @@ def test_a_verdict_stops_counting_when_its_case_changes(bench, call):
 
 def test_what_would_lose_or_confuse_clips_is_refused(bench, tmp_path, settings_file):
     flat = Path(shutil.copytree(bench.run / "videos", tmp_path / "flat"))
+    (tmp_path / "out/raw").mkdir(parents=True)
+    (tmp_path / "out/raw/manifest.json").touch()
     for arguments, complaint in [
         (("--clips", bench.run / "videos", "--out", bench.run), "holds the clips themselves"),
         (("--clips", flat, "--out", bench.run), "is not empty"),
         ((bench.run, "--control", "frozen", "--out", bench.run), "holds the clips themselves"),
         (("--clips", bench.run, "--out", tmp_path / "new"), "Name them like pump-A.mp4"),
+        ((tmp_path / "out",), "holds some. Name one of them: .*raw"),
         ((flat,), "--clips DIR --out DIR"),
     ]:
         with pytest.raises(StateworldError, match=complaint):

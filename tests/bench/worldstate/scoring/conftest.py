@@ -1,9 +1,11 @@
 import json
+from functools import cache
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from stateworld.bench.worldstate.cases import loading
 from stateworld.bench.worldstate.command import worldstate
 from stateworld.core import ClipWriter
 
@@ -103,6 +105,7 @@ class Bench:
 
 
 @pytest.fixture
-def bench(tmp_path):
+def bench(tmp_path, monkeypatch):
+    monkeypatch.setattr(loading, "settle_case", cache(loading.settle_case))  # It is pure, and each command repeats it.
     (folder := tmp_path / "résultats 结果").mkdir()
     return Bench(folder)

@@ -1,0 +1,40 @@
+"""Runs as the first release wrote them. They must always be read: never write these fixtures again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from stateworld.bench.command import bench
+from support import FIXTURES
+
+
+@pytest.fixture
+def call(inline, slate, install_plugin, monkeypatch, tmp_path):
+    install_plugin("scripted_model", (FIXTURES / "scripted_model.py").read_text())
+    monkeypatch.chdir(shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "moved"))
+    monkeypatch.setenv("STATEWORLD_CONFIG", "settings.toml")
+
+    def call(line):
+        result = CliRunner().invoke(bench, [*line.split(), "--json"], catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout)
+
+    return call
+
+
+def test_a_worldstate_run_is_scored_and_goes_on(call):
+    metrics = call("worldstate score worldstate")
+    assert [metrics["summary"][key] for key in ("clips", "STRICT", "CNTABSENT")] == [2, 0.5, 1]
+    assert metrics["warnings"] == []
+    assert call("worldstate judge worldstate")["runs"][0]["reused"] == 2
+    assert call("worldstate render worldstate --probe raw")["clips"] == ["pump-A", "pump-B"]
+
+
+def test_a_wbench_run_goes_on_and_keeps_what_it_has(call):
+    video = Path("wbench/videos/case_1_combined.mp4").read_bytes()
+    assert list(call("wbench --data data --out wbench --ref off --only 2")["cases"]) == ["1", "2"]
+    assert Path("wbench/videos/case_1_combined.mp4").read_bytes() == video
+    assert json.loads(Path("wbench/turns.json").read_text())["cases"]["1"] == {"turn_frames": [0, 3]}
