@@ -44,14 +44,14 @@ def block(event: Event, before: Cast, after: Cast) -> Blocking:
     director = Director(opening, closing, event.beats)
     arrival = director.send_walkers()
     director.play_dialogue(event.dialogue, director.play_beats(max(0.15, arrival - 0.12)))
-    director.play_changes(max(0.15, arrival))
+    director.changes.play(max(0.15, arrival))
 
     stage = director.rehearsal
     # Moves say where a figure is, so they go in order of time. Gestures only add to that.
     cues = (*sorted(stage.moves, key=lambda cue: cue.start), *stage.gestures)
     noises = [*stage.noises, *(noise for cue in stage.moves[:_MOST_NOISY_CUES] for noise in cue.noises)]
     named = [name for beat in event.beats for name in (beat.who, beat.target)] + [line.who for line in event.dialogue]
-    subjects = dict.fromkeys(name for name in (*named, *director.changed) if name is not None and name in opening)
+    subjects = dict.fromkeys(name for name in (*named, *director.changes.names) if name is not None and name in opening)
     seconds = max([_SHORTEST, *(cue.end for cue in cues), *(effect.end for effect in stage.effects)])
     heard = tuple(sorted(noises, key=lambda noise: noise.start))
     return Blocking(opening, cues, tuple(stage.effects), tuple(subjects), arrival, seconds, heard)
