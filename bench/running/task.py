@@ -6,7 +6,7 @@ from typing import ClassVar, Generic, Literal, TypeVar, cast
 
 from msgspec import Struct
 
-from stateworld.core import Abilities, Clip, LanguageModel, Preview, Prompt, RenderRequest, Report
+from stateworld.core import Abilities, BackendUnavailable, Clip, LanguageModel, Preview, Prompt, RenderRequest, Report
 from stateworld.core.rendering.messages import DrawClip, DrawPreview, DrawStill
 from stateworld.core.rendering.pipeline import Pipeline
 from stateworld.core.rendering.protocols import Prompted
@@ -54,7 +54,13 @@ class Desk:
     def prompt(self, request: RenderRequest) -> Prompt | None:
         """What the backend would tell its model. None from one that draws the script itself, as clay does."""
         renderer = self._pipeline.renderer
-        return renderer.prompt(request) if isinstance(renderer, Prompted) else None
+        prompt = renderer.prompt(request) if isinstance(renderer, Prompted) else None
+        if prompt is not None and request.words not in prompt.text:
+            raise BackendUnavailable(
+                "this backend writes a prompt of its own in place of a request's `words`, so the benchmark's would "
+                "not reach its model. Have its `prompt` give `request.words` when there are any."
+            )
+        return prompt
 
     def clip(self, request: RenderRequest) -> Clip:
         """The backend's clip of a fitted request. Its last frame goes beside it, as a PNG."""

@@ -37,7 +37,7 @@ class Manifest(Struct, frozen=True):
 
 def open_run(run: Path, wanted: Manifest) -> Manifest:
     """A folder holds one condition, so that no submission mixes two. One that has no turn yet may start afresh."""
-    _read_meta(run)
+    _read_meta(run)  # A mistake in it is better found before the slow work.
     found = read_json(file, Manifest) if (file := inside(run, MANIFEST)).exists() else wanted
     if not (found.cases or any(run.glob("segments/*/turn_1.mp4"))):
         found = wanted

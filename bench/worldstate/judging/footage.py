@@ -107,11 +107,10 @@ def _x264(quantiser: int) -> dict[str, str]:
 def _opened(path: Path) -> Iterator[InputContainer]:
     import av
 
+    file = str(path.absolute())
     lenient: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
-        with av.open(
-            str(path.absolute()), "r", options=_BOUNDED, container_options=_CONTAINERS, **lenient
-        ) as container:
+        with av.open(file, "r", options=_BOUNDED, container_options=_CONTAINERS, **lenient) as container:
             if not container.streams.video:
                 raise StateworldError(f"{path.name} holds no video")
             if (decoder := container.streams.video[0].codec_context) is not None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from stateworld.bench.running.guides import Guide, keep_preview
 from stateworld.bench.running.task import Desk, Needs, Task
 from stateworld.bench.worldstate.videos import video_name
-from stateworld.core import BackendUnavailable, Preview, RenderError, RenderRequest, SceneView, VisualScript
+from stateworld.core import Preview, RenderError, RenderRequest, SceneView, VisualScript
 from stateworld.core.rendering.abilities import Size
 
 
@@ -83,12 +83,7 @@ class RenderClip(Task[Made], frozen=True):
 
     def perform(self, desk: Desk) -> Made:
         request = self.shot.request(desk)
-        if (prompt := desk.prompt(request)) is not None and request.words not in prompt.text:
-            raise BackendUnavailable(
-                "this backend writes a prompt of its own in place of a request's `words`, so the probe would not "
-                "reach its model. Use --probe harness, or have its `prompt` give `request.words` when there are any."
-            )
-        clip = desk.clip(request)
+        prompt, clip = desk.prompt(request), desk.clip(request)
         shutil.move(clip.path, desk.out(video_name(self.name)))
         if prompt is not None:
             desk.out(f"prompts/{self.name}.txt").write_bytes(prompt.text.encode())

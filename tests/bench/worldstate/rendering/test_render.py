@@ -129,7 +129,7 @@ def test_a_changed_case_loses_its_old_clips_before_any_work_but_they_are_kept(
 
 def test_a_backend_that_would_not_pass_the_probe_on_is_stopped(render, asked, monkeypatch):
     monkeypatch.setattr("slate.Slate.prompt", lambda self, request: Prompt(" ".join(request.script.captions)))
-    with pytest.raises(BackendUnavailable, match="the probe would not reach its model"):
+    with pytest.raises(BackendUnavailable, match="would not reach its model"):
         render("--probe", "raw")
     assert not asked
 
