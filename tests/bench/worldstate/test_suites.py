@@ -27,15 +27,13 @@ def cases(suites):
     return {suite: [settled.case for settled in found] for suite, found in suites.items()}
 
 
-def test_every_case_is_admitted_and_named_for_its_file(suites):
-    for settled in (*suites["standard"], *suites["hard"]):
-        assert admit(settled).problems == ()
-        assert Path(settled.case.origin.file).stem == settled.case.id
-
-
-def test_the_official_format_holds_the_standard_suite_and_none_of_the_hard(suites):
-    assert [each.case.id for each in suites["standard"] if admit(each).inexpressible] == []
-    assert [each.case.id for each in suites["hard"] if not admit(each).inexpressible] == []
+@pytest.mark.parametrize("suite", SUITES)
+def test_every_case_is_admitted_and_only_the_standard_ones_fit_the_official_format(suites, suite):
+    for settled in suites[suite]:
+        admitted, case = admit(settled), settled.case
+        assert admitted.problems == ()
+        assert bool(admitted.inexpressible) == (suite == "hard"), case.id
+        assert Path(case.origin.file).stem == case.id
 
 
 def test_families_and_themes(cases):
