@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,17 +11,12 @@ import msgspec
 
 from stateworld.core import StateworldError, flags, read_options
 from stateworld.core.console import say, say_json, warn
-from stateworld.core.errors import quote
 from stateworld.core.new_folder import require_unused
-from stateworld.core.pictures import read_picture
 from stateworld.core.settings import load_settings
 from stateworld.spatial.lift.choices import MOST_SIGHTINGS, Choices
 
 if TYPE_CHECKING:
-    from PIL.Image import Image
-
     from stateworld.spatial.lift.layout import Layout
-    from stateworld.spatial.lift.sightings import Sighting
 
 
 class _Range(click.FloatRange):
@@ -68,53 +61,30 @@ def lift(
 
     With --box or --boxes, no detector runs unless --find is given too.
     """
-    from stateworld.spatial.lift import folder, hints, layout
-    from stateworld.spatial.lift.models import DepthModel
+    from stateworld.spatial.lift import folder, hints
+    from stateworld.spatial.lift.lifting import Clues, lift_file
     from stateworld.spatial.lift.viewpoint import Known
 
     given = {key: value for key, value in chosen.items() if value is not None}
-    models = read_options("lift", {**load_settings().options_for("lift"), **given}, Choices)
+    choices = read_options("lift", {**load_settings().options_for("lift"), **given}, Choices)
     words = [word for text in find for word in hints.parse_words(text)]
-    picture = read_picture(image)
-    sightings, known = hints.read_boxes(boxes_file, picture.size) if boxes_file else ([], Known())
-    sightings += [hints.parse_box(text, picture.size) for text in box]
-    fov = fov or known.fov or hints.lens_of(image, picture.size)
-    known = Known(height or known.height, known.tilt if tilt is None else tilt, fov)
-    out = out or Path(image.stem)
+    clues, out = Clues(boxes_file, box, words, Known(height, tilt, fov)), out or Path(image.stem)
     require_unused(out)
-
-    quiet = not sys.stderr.isatty()
-    depth = DepthModel(models.depth, quiet=quiet).measure(picture) if models.depth else None
-    if words or not (box or boxes_file):
-        sightings += _detect(picture, words, sightings, models, quiet)
-    lifted = layout.lift(picture, sightings, known, depth)
-    if depth is not None and not lifted.used_depth:
-        warn(f"the depth map from {models.depth} was not used: it does not match the ground, or too little is in view")
-    folder.save_world(out, picture, lifted, sightings, known, title=image.stem, setting=setting)
-
-    files = {"world": folder.WORLD, "frame": folder.FRAME, "overlay": folder.OVERLAY, "boxes": folder.BOXES}
-    if as_json:
-        say_json({key: str(out / name) for key, name in files.items()} | msgspec.structs.asdict(lifted))
-    else:
-        _report(lifted)
-        say(f"Wrote {out / folder.WORLD}. Check it against {out / folder.OVERLAY}.")
-
-
-def _detect(
-    picture: Image, words: Sequence[str], given: Sequence[Sighting], models: Choices, quiet: bool
-) -> list[Sighting]:
-    """What the detector finds, besides the boxes that were given."""
-    from stateworld.spatial.lift.models import Detector
-    from stateworld.spatial.lift.sightings import repeats
-
-    found = Detector(models.detector, quiet=quiet).find(picture, words, models.threshold, models.most)
-    if not found and not given:
+    lifted = lift_file(image, clues, choices)
+    if clues.need_a_detector and not lifted.sightings:
         raise StateworldError(
             "nothing was found in the picture. Name its things with --find, lower --threshold, or give them with --box."
         )
-    if missing := [word for word in words if all(sighting.label != word for sighting in found)]:
-        warn(f"not found: {', '.join(map(quote, missing))}. Try other words, a lower --threshold, or --box.")
-    return [sighting for sighting in found if not any(repeats(sighting, own) for own in given)]
+    for warning in lifted.warnings:
+        warn(warning)
+    folder.save_world(out, lifted, image.stem, setting)
+
+    files = {"world": folder.WORLD, "frame": folder.FRAME, "overlay": folder.OVERLAY, "boxes": folder.BOXES}
+    if as_json:
+        say_json({key: str(out / name) for key, name in files.items()} | msgspec.structs.asdict(lifted.layout))
+    else:
+        _report(lifted.layout)
+        say(f"Wrote {out / folder.WORLD}. Check it against {out / folder.OVERLAY}.")
 
 
 def _report(layout: Layout) -> None:

@@ -13,6 +13,7 @@ from stateworld.spatial.lift.viewpoint import Known
 from stateworld.spatial.props import find_prop
 
 _LONGEST_ID = 64
+_COMMON_NOUN = re.compile(r"(?!(an?|the|some|my|your|his|her|our|their) )[a-z]+([ -][a-z]+)*")
 
 
 def world_text(layout: Layout, title: str, frame: str, setting: str = "") -> str:
@@ -54,7 +55,7 @@ def _world_lines(layout: Layout, title: str, frame: str, setting: str) -> Iterat
 
 def _entity_lines(instance: Instance) -> Iterator[str]:
     yield f"\n[entities.{instance.id if instance.id.isascii() else toml_string(instance.id)}]"
-    yield f"name = {toml_string(instance.label)}"
+    yield f"name = {toml_string(_name(instance.label))}"
     yield f"prop = {toml_string(instance.prop)}\ncolour = {toml_string(instance.colour)}"
     yield f"at = {toml_numbers(instance.at)}" + (f"  # On {instance.on}." if instance.on else "")
     yield f"size = {toml_numbers(instance.size)}\nfacing = {instance.facing}"
@@ -74,9 +75,14 @@ def _action_lines(instances: Sequence[Instance]) -> Iterator[str]:
     yield '[actions.go]\nlabel = "Go to"'
     yield f'params.to = {{ type = "entity", values = [{", ".join(map(toml_string, targets))}] }}'
     yield f'\n[[rules]]\nid = "go"\naction = "go"\ndo = "move({walker.id}, near(args.to))"'
-    name = walker.label.replace("{", "{{").replace("}", "}}")
+    name = _name(walker.label).replace("{", "{{").replace("}", "}}")
     yield f"event.text = {toml_string(name[:1].upper() + name[1:] + ' goes to {args.to}.')}"
     yield f'event.beats = [{{ who = "{walker.id}", does = "walk", target = "args.to" }}]'
+
+
+def _name(label: str) -> str:
+    """What captions call it: "the goat" for "goat". A name, or a label with an article, stays as it is."""
+    return f"the {label}" if _COMMON_NOUN.fullmatch(label) else label
 
 
 def toml_string(text: str) -> str:

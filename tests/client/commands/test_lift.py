@@ -31,7 +31,7 @@ def test_boxes_given_by_hand_make_a_world_that_checks_and_plays(lift, stateworld
     assert (world["look"]["setting"], world["entities"]["zoë_s_table"]["name"]) == ("a tavern", 'Zoë\'s "table"')
     assert stateworld("check", folder).returncode == 0
     played = stateworld("run", folder, "--script", "go(to=zoë_s_table)", "--backend", "none")
-    assert 'Person goes to Zoë\'s "table".' in played.stdout
+    assert 'The person goes to Zoë\'s "table".' in played.stdout
 
 
 def test_the_saved_boxes_give_the_same_scene_again_however_they_are_saved(lift, stateworld, tmp_path):

@@ -15,6 +15,7 @@ from stateworld.core.world.game import WorldGame
 from stateworld.spatial.lift.folder import save_world
 from stateworld.spatial.lift.hints import lens_of, parse_box, read_boxes
 from stateworld.spatial.lift.layout import lift
+from stateworld.spatial.lift.lifting import Lifted
 from stateworld.spatial.lift.sightings import Sighting
 from stateworld.spatial.lift.viewpoint import Known
 from stateworld.spatial.lift.writing import world_text
@@ -53,15 +54,20 @@ def test_any_words_survive_in_a_world_that_plays(tmp_path, labels, title):
     text = world_text(lift(PICTURE, in_a_row(labels), KNOWN), title, "frame.png", setting=title)
     (tmp_path / "world.toml").write_bytes(text.encode())
     data, game = tomllib.loads(text), load(tmp_path / "world.toml")
-    assert ([entity["name"] for entity in data["entities"].values()], data["title"]) == (labels, title)
+    names = [entity["name"].removeprefix("the ") for entity in data["entities"].values()]
+    assert (names, data["title"]) == (labels, title)
     start = game.initial({})
     for offer in game.offered(start):
         assert game.settle(start, offer.action, 0).state.turn == 1
 
 
+def save(folder, picture, sightings):
+    save_world(folder, Lifted(picture, sightings, KNOWN, lift(picture, sightings, KNOWN)), "Yard")
+
+
 def test_saved_boxes_read_back_as_they_were(tmp_path):
     sightings = [*in_a_row(AWKWARD[:2]), Sighting("dog", (100.5, 40, 150, 85), 0.25, 0.6)]
-    save_world(tmp_path, PICTURE, lift(PICTURE, sightings, KNOWN), sightings, KNOWN, title="Yard")
+    save(tmp_path, PICTURE, sightings)
     assert read_boxes(tmp_path / "boxes.toml", PICTURE.size) == (sightings, KNOWN)
 
 
@@ -75,7 +81,7 @@ def test_a_full_disk_leaves_no_half_of_a_world(tmp_path, monkeypatch):
 
     monkeypatch.setattr(Path, "open", failing_open)
     with pytest.raises(StateworldError, match="No space left"):
-        save_world(tmp_path, PICTURE, lift(PICTURE, [], KNOWN), [], KNOWN, title="Yard")
+        save(tmp_path, PICTURE, [])
     assert not any(tmp_path.iterdir())
 
 
@@ -87,7 +93,7 @@ def test_the_lens_is_read_from_exif_which_is_not_passed_on(tmp_path, orientation
     Image.new("RGB", (90, 60)).save(tmp_path / "photo.jpg", exif=exif)
     picture = read_picture(tmp_path / "photo.jpg")
     assert lens_of(tmp_path / "photo.jpg", picture.size) == fov
-    save_world(tmp_path / "out", picture, lift(picture, [], KNOWN), [], KNOWN, title="Photo")
+    save(tmp_path / "out", picture, [])
     assert not any(b"private" in file.read_bytes() for file in (tmp_path / "out").iterdir())
 
 
