@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,6 +25,8 @@ _STRIDE_METRES = 3.2
 _SHARE_OF_DISTANCE = 0.7
 _DEGREES = 45.0
 _LOWEST_METRES = 0.25
+_STEEPEST = 85.0
+_FURTHEST_OFF_CENTRE = 0.8
 _STEPS = {"W": (0, 0, -1), "S": (0, 0, 1), "A": (-1, 0, 0), "D": (1, 0, 0)}
 _WAYS = {"W": "forward", "S": "backward", "A": "to the left", "D": "to the right"}
 _LOOKS = {"left": "pans left", "right": "pans right", "up": "tilts up", "down": "tilts down"}
@@ -53,7 +56,7 @@ def travel(move: str, start: Camera, subject: Figure) -> Array:
 
 
 def walk_behind(move: str, start: Camera, subject: Figure, unit: float, share: float) -> Camera:
-    """Third person: the camera goes with the subject, and arcs round its upright axis."""
+    """Third person, as WBench has it: the camera goes with the subject, and arcs round its upright axis."""
     angle, parts = _DEGREES * ease(share), move.split("+")
     pose = start.pose()
     if "left" in parts or "right" in parts:
@@ -68,6 +71,31 @@ def walk_behind(move: str, start: Camera, subject: Figure, unit: float, share: f
         pose = rotation(-start.pitch - math.degrees(math.atan2(rise, out)), start.yaw, start.roll)
         pose[:3, 3] = np.add(start.eye, backward * (out - radius) + (0, rise, 0))
     return start.posed(translation(*travel(move, start, subject) * ease(share)) @ pose)
+
+
+def follow(move: str, start: Camera, subject: Figure, unit: float) -> Callable[[float], Camera]:
+    """The camera at each share of a third-person move. It is WBench's own, unless that would lose the subject.
+
+    WBench's arcs up and down are for a level camera. From a steep one, this goes round the point that it aims at.
+    """
+    parts = move.split("+")
+    rise, end = ("up" in parts) - ("down" in parts), walk_behind(move, start, subject, unit, 1.0)
+    off_centre = abs(end.project(np.add(subject.middle, travel(move, start, subject)), 1.0)[1])
+    if not rise or (off_centre < _FURTHEST_OFF_CENTRE and abs(end.pitch) <= _STEEPEST and abs(end.roll) < 1):
+        return lambda share: walk_behind(move, start, subject, unit, share)
+    across = float(np.subtract(start.eye, subject.at) @ rotation(y=start.yaw)[:3, 2])
+    reach = max(across, 1e-3) / math.cos(math.radians(start.pitch))
+    aimed_at = start.eye[1] - reach * math.sin(math.radians(start.pitch))
+    lowest = math.degrees(math.asin(np.clip((_LOWEST_METRES / unit - aimed_at) / reach, -1, 1)))
+    room = float(np.clip(start.pitch + rise * _DEGREES, min(lowest, start.pitch), _STEEPEST)) - start.pitch
+    level = "+".join(part for part in parts if part not in ("up", "down"))
+
+    def camera_at(share: float) -> Camera:
+        camera = walk_behind(level, start, subject, unit, share)
+        arc = translation(0, 0, -reach) @ rotation(-room * ease(share)) @ translation(0, 0, reach)
+        return camera.posed(camera.pose() @ arc)
+
+    return camera_at
 
 
 def describe_move(move: str, subject: str | None) -> str:

@@ -48,8 +48,8 @@ def film(program: Program, action: Action) -> Shot:
             last, down = grammar.frame_count(segments) - 1, vector(-(start.pose() @ OPENCV)[1, :3])
             return lambda time: _moved(start, grammar.pose_at(segments, last * time / seconds, down), unit)
         case Navigation(move, third_person) if third_person and action.lead is not None:
-            lead = action.cast_at(0)[action.lead]
-            return lambda time: navigation.walk_behind(move, start, lead, unit, time / seconds)
+            camera_at = navigation.follow(move, start, action.cast_at(0)[action.lead], unit)
+            return lambda time: camera_at(time / seconds)
         case Navigation(move):
             return lambda time: navigation.walk_alone(move, start, unit, time / seconds)
     target = _aim(program.name, action)

@@ -154,6 +154,17 @@ def test_wbenchs_third_person_moves(move):
     assert last.camera.project(at_eye_level, ASPECT) == pytest.approx((0, 0), abs=1e-6)
 
 
+@pytest.mark.parametrize("move", ["up", "down", "W+up", "W+down"])
+@pytest.mark.parametrize("tilt", [25, 45, 70])
+def test_an_arc_from_a_steep_camera_keeps_its_subject_and_stays_upright_above_the_ground(move, tilt):
+    eye = (0, 0.85 + 5 * math.sin(math.radians(tilt)), 5 * math.cos(math.radians(tilt)))
+    scene = replace(YARD, viewpoint=Viewpoint(eye, tilt=tilt))
+    instants = list(shoot(still(f"third_person:{move}", scene, frames=5)).instants())
+    assert all(abs(on_screen(instant, "hero")).max() < 0.8 for instant in instants)
+    first, last = instants[0].camera, instants[-1].camera
+    assert (last.pitch > first.pitch, abs(last.roll) < 1, last.eye[1] > 0) == (move.endswith("up"), True, True)
+
+
 def test_wbenchs_moves_ease_over_120_frames():
     instants = list(shoot(still("W")).instants())
     assert len(instants) == 120
