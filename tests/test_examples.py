@@ -8,8 +8,13 @@ import shutil
 import subprocess
 
 import pytest
+from click.testing import CliRunner
+from PIL import Image
 
-from support import OFFLINE_PIP, ROOT, borrowing_environment
+from stateworld.client.commands.main import stateworld
+from stateworld.core import read_picture
+from stateworld.core.host import PluginHost
+from support import OFFLINE_PIP, ROOT, borrowing_environment, play
 
 LOBBY = """
 from stateworld.client.library import list_games
@@ -58,14 +63,13 @@ def test_each_example_installs_is_listed_plays_passes_its_tests_and_uninstalls(s
     assert not re.search("windfall|stray|blueprint", shell("stateworld plugins"))
 
 
-def test_the_tutorial_works_as_written(shell, tmp_path):
+def follow(text, folder, shell):
     """`console` blocks must print what they show, and a `diff` block is an edit to the file that it names."""
-    page = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
     ran = []
-    for language, block in re.findall(r"^```(console|sh|diff)\n(.*?)^```", page, re.S | re.M):
+    for language, block in re.findall(r"^```(console|sh|diff)\n(.*?)^```", text, re.S | re.M):
         if language == "diff":
             header, *lines = block.splitlines(keepends=True)
-            file = tmp_path / header.removeprefix("--- ").strip()
+            file = folder / header.removeprefix("--- ").strip()
             old, new = ("".join(line[1:] or line for line in lines if line[0] != other) for other in "+-")
             assert file.read_text().count(old) == 1, old
             file.write_text(file.read_text().replace(old, new))
@@ -80,5 +84,32 @@ def test_the_tutorial_works_as_written(shell, tmp_path):
                 else:
                     shell(line)
                 ran.append(line)
+    return ran
+
+
+def test_the_tutorial_works_as_written(shell, tmp_path):
+    ran = follow((ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8"), tmp_path, shell)
     assert {"stateworld", "pip uninstall --yes stateworld-orchard"} < set(ran)
     assert "orchard" not in shell("stateworld games")
+
+
+def test_a_photo_becomes_a_wheel_that_holds_the_game_and_its_picture(shell, tmp_path, monkeypatch):
+    def quicker_shell(line, status=0):
+        if not line.startswith("stateworld "):
+            return shell(line, status)
+        result = CliRunner().invoke(stateworld, shlex.split(line)[1:], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.stdout
+
+    monkeypatch.chdir(tmp_path)
+    Image.new("RGB", (640, 480), "tan").save("yard.jpg")
+    page = (ROOT / "docs" / "lift.md").read_text(encoding="utf-8")
+    follow(page.partition("## From a photo to a published game")[2].partition("\n## ")[0], tmp_path, quicker_shell)
+    [wheel] = tmp_path.glob("*.whl")
+    shutil.unpack_archive(wheel, "site", "zip")
+    packed = {file.name for file in tmp_path.glob("site/stateworld_thirsty/*")}
+    assert packed == {"__init__.py", "frame.png", "world.toml"}
+    monkeypatch.syspath_prepend("site")
+    game = PluginHost.load().games.create("thirsty", {})
+    assert (game.info.id, play(game, "nudge").state.ending) == ("thirsty", "drink")
+    assert read_picture(game.view(game.initial({})).scene.frame).size == (640, 480)

@@ -64,7 +64,8 @@ def _with_staging(findings: Findings, game: GameRuntime) -> Findings:
 
 
 def _report(findings: Findings, file: str) -> None:
-    say(f"{findings.states:,} states, " + ("all explored." if findings.exhaustive else "and there may be more."))
+    states = f"{findings.states:,} state{'s' * (findings.states != 1)}"
+    say(f"{states}, " + ("all explored." if findings.exhaustive else "and there may be more."))
     for name, ending in findings.endings.items():
         say(f"  {name}: {_describe(ending)}")
     for problem in findings.problems:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import click
 from click.core import ParameterSource
 
-from stateworld.core import StateworldError, flags, limits, read_options
+from stateworld.core import StateworldError, flags, limits, load_world, read_options
 from stateworld.core.console import complain, say, say_json, warn
 from stateworld.core.errors import quote
 from stateworld.core.host import NO_BACKEND, PluginHost
@@ -42,6 +42,7 @@ _FROM_A_TEMPLATE = f"start from a template, which needs no model: stateworld new
     flag_value="game",
     help="Start an installable package, with tests; a game by default. Needs no model.",
 )
+@click.option("--world", type=click.Path(path_type=Path), help="With --plugin: your own world, to publish as the game.")
 @click.option("--image", type=flags.FILE, metavar="FILE", help="A picture to lift the scene from, and to start on.")
 @click.option("--boxes", type=flags.FILE, metavar="FILE", help="The picture's things, so that no detector is needed.")
 @click.option("--model", metavar="NAME", help="The language model that writes the world.")
@@ -53,6 +54,7 @@ def new(
     words: str,
     template: str | None,
     plugin: str | None,
+    world: Path | None,
     image: Path | None,
     boxes: Path | None,
     model: str | None,
@@ -68,12 +70,14 @@ def new(
     words = one_line(words)
     if len(words) > limits.LINE_CHARACTERS:
         raise StateworldError(f"the description is longer than the limit of {limits.LINE_CHARACTERS:,} characters")
+    if world and plugin != "game":
+        raise StateworldError("--world is the world that a game's package holds: give it with --plugin game")
     if template or plugin:
         _refuse_other_options("template" if template else "plugin")
     if template:
         _start_world(template, words, out, as_json)
     elif plugin:
-        _start_plugin(plugin, words, out, as_json)
+        _start_plugin(plugin, words, world, out, as_json)
     elif not words:
         raise StateworldError(f'describe a world, as in: stateworld new "a jammed lamp". Or {_FROM_A_TEMPLATE}')
     elif boxes and not image:
@@ -103,16 +107,21 @@ def _start_world(template: str, title: str, out: Path | None, as_json: bool) -> 
         say(f"  stateworld check {_argument(out)}\n  stateworld play {_argument(out)}")
 
 
-def _start_plugin(kind: str, words: str, out: Path | None, as_json: bool) -> None:
+def _start_plugin(kind: str, words: str, world_path: Path | None, out: Path | None, as_json: bool) -> None:
+    world = load_world(world_path).world if world_path else None
+    words = words or (world.info.id if world else "")
     name = slug(words).removeprefix("stateworld-") if words else f"my-{kind}"
     if not name:
-        raise StateworldError(f"a package's name needs ASCII letters or digits, and {quote(words)} has none")
+        raise StateworldError(
+            f"a package's name needs ASCII letters or digits, and {quote(words)} has none. "
+            f"Give one that has, as in: stateworld new my-{kind} --plugin {kind}"
+        )
     host = PluginHost.load()
     if name in ((*host.renderers.entries, NO_BACKEND) if kind == "backend" else host.games.entries):
         raise StateworldError(f"the name {quote(name)} is in use, as `stateworld plugins` shows. Choose another.")
     out = out or Path(f"stateworld-{name}")
     require_unused(out)
-    files = package_files(kind, name)
+    files = package_files(kind, name, world)
     save(out, files)
     if as_json:
         say_json({"ok": True, "name": name, "files": [str(out / file) for file in files]})
@@ -139,8 +148,6 @@ def _build(
     if image:
         _progress(f"Lifting {image}")
         scenery, files = lift_scenery(image, boxes, read_options("lift", settings.options_for("lift"), Choices))
-        if not scenery.things:
-            warn("nothing was found in the picture. Give its things with --boxes.")
     with tempfile.TemporaryDirectory() as name, closing(Consultant(settings)) as consultant:
         model = RemoteModel(consultant)  # In a worker, where `model_seconds` can stop it.
         save(Path(name), files)

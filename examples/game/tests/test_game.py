@@ -1,4 +1,4 @@
-"""These hold for any world, so they go on working as you change this one. Install the package first."""
+"""These hold for any finished world, so they go on working as you change this one. Install the package first."""
 
 import json
 import subprocess

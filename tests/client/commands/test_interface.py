@@ -16,7 +16,7 @@ FLAGS = {
     "film": "--fps --json --language --output --size -o",
     "games": "--json --language",
     "lift": "--box --boxes --depth --detector --find --fov --height --json --most --out --setting --threshold --tilt",
-    "new": "--boxes --image --json --model --out --plugin --rounds --seed --template",
+    "new": "--boxes --image --json --model --out --plugin --rounds --seed --template --world",
     "play": "--backend --language --look-ahead --model --no-look-ahead --observer --out --resume --seed --set --size "
     "--terminal",
     "plugins": "--json --strict",

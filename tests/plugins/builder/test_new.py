@@ -1,4 +1,5 @@
 import json
+import runpy
 import tomllib
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from stateworld.core.new_folder import save
 from stateworld.plugins.builder.command import new as command
 from stateworld.plugins.builder.starters import EXAMPLES, TEMPLATES, package_files
 from stateworld.spatial.problems import staging_problems
-from support import ROOT, stateworld
+from support import HEADER, ROOT, stateworld
 
 BOXES = """
 [[boxes]]
@@ -117,6 +118,32 @@ def test_a_plugin_is_its_example_under_another_name(kind):
     assert all((ROOT / "examples" / kind / name).read_bytes() == content for name, content in same_name.items())
 
 
+@pytest.mark.parametrize("suffix", ["toml", "json"])
+def test_a_world_of_ones_own_is_packaged_with_only_the_files_that_it_uses(suffix):
+    text = 'format = 1\nid = "Old_Yard"  # Mine.\ntitle = "Windfall 院子"\nlook.frame = "art/正面.webp"\n'
+    Path("我的 院子/art").mkdir(parents=True)
+    for name in ("art/正面.webp", "private.png"):
+        Image.new("RGB", (8, 8)).save(f"我的 院子/{name}")
+    text = text if suffix == "toml" else json.dumps(tomllib.loads(text))
+    Path(f"我的 院子/world.{suffix}").write_text(text, "utf-16")
+    assert new("--plugin", "--world", "我的 院子").exit_code == 0
+
+    module = Path("stateworld-old-yard/stateworld_old_yard")
+    assert {file.name for file in module.rglob("*.*")} == {"__init__.py", f"world.{suffix}", "正面.webp"}
+    [entry] = runpy.run_path(str(module / "__init__.py"))["register_games"]()
+    game = entry.create({})
+    assert (entry.name, game.info.id, game.info.title) == ("old-yard", "old-yard", "Windfall 院子")
+    assert ("# Mine." in game.world.document.text) == (suffix == "toml")
+
+
+def test_a_worlds_file_cannot_become_its_packages_code():
+    Image.new("RGB", (8, 8)).save("__init__.py", "PNG")
+    Path("world.toml").write_text(HEADER + 'look.frame = "__init__.py"')
+    with pytest.raises(StateworldError, match=r"cannot hold '__init__\.py'"):
+        new("--plugin", "--world", "world.toml")
+    assert not Path("stateworld-test").exists()
+
+
 @pytest.mark.parametrize("arguments", [["a lamp"], ["--template", "duel"], ["--plugin"]], ids=str)
 def test_nothing_is_overwritten_and_no_model_is_troubled(configure, answers, arguments):
     configure(answers, log="calls.jsonl")
@@ -149,6 +176,8 @@ def test_a_save_that_meets_a_file_leaves_the_folder_as_it_was():
         (["--template", "duel", "--plugin"], "--template and --plugin do not go together"),
         (["--template", "duel", "--image", "a.png"], "--template and --image do not go together"),
         (["灯塔", "--plugin"], "needs ASCII letters"),
+        (["--plugin", "backend", "--world", "."], "give it with --plugin game"),
+        (["--plugin", "--world", "."], "has no world.toml"),
         (["vault", "--plugin"], "'vault' is in use"),
         (["none", "--plugin", "backend"], "'none' is in use"),
     ],
