@@ -1,19 +1,45 @@
-"""The docs' examples are run, and their links followed."""
+"""The docs' examples are run or at least parsed, and their links followed."""
 
 import re
 import shlex
 import subprocess
 import sys
+import tomllib
 
+import click
+import msgspec
 import pytest
+from click.testing import CliRunner
 
-from support import ROOT, stateworld
+from stateworld.client.commands.main import stateworld as command
+from stateworld.core import load_world
+from stateworld.core.settings import Settings, load_settings
+from stateworld.core.world.format import WorldSpec
+from support import HEADER, ROOT, stateworld
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/README.md")])]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
 def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.S | re.M)
+
+
+def parse(line, *, whole=True):
+    """Raises UsageError as the command would, and runs nothing. Unless it is `whole`, only names are checked."""
+    words = shlex.split(re.split(r" [>|] ", line)[0], comments=True)[1:]
+    context = click.Context(command, **command.context_settings)
+    while isinstance(context.command, click.Group) and words and not words[0].startswith("-"):
+        if words[0].isupper():
+            return
+        _, inner, words = context.command.resolve_command(context, words)
+        context = click.Context(inner, context)
+    known = {flag for option in context.command.get_params(context) for flag in (*option.opts, *option.secondary_opts)}
+    for flag in (word.partition("=")[0] for word in words if re.match(r"--?[a-z]", word)):
+        if flag not in known:
+            raise click.NoSuchOption(flag)
+    if whole and "--help" not in words:
+        context.command.parse_args(context, words)
 
 
 @pytest.fixture
@@ -23,13 +49,47 @@ def workspace(tmp_path, monkeypatch):
     return tmp_path
 
 
+@each_page
+def test_every_command_line_parses(page):
+    text = re.sub(r"\\\n\s*", "", page.read_text("utf-8"))
+    examples = "".join(re.findall(r"^```.*?^```|^    .*?\n", text, re.S | re.M))
+    lines = re.findall(r"^\s*(?:\$ )?(?:\w+=\S+ )*(stateworld(?: .*)?)$", examples, re.M)
+    for line in lines + re.findall(r"`(stateworld\s[^`]*)`", text):
+        try:
+            parse(line, whole=line in lines)
+        except click.UsageError as error:
+            pytest.fail(f"{line}\n{error.format_message()}")
+
+
+@pytest.mark.parametrize("line", ["rnu", "run --scrip wait", "new --template novel", "check", "bench wrbench scor"])
+def test_a_wrong_command_line_does_not(line):
+    with pytest.raises(click.UsageError):
+        parse(f"stateworld {line}")
+
+
+@each_page
+def test_python_compiles_and_worlds_and_settings_load(page, tmp_path, settings_file):
+    for source in blocks(page, "python"):
+        compile(source, page.name, "exec")
+    for text in blocks(page, "toml"):
+        keys = tomllib.loads(text).keys()
+        if "format" in keys:
+            (tmp_path / "world.toml").write_text(text, "utf-8")
+            load_world(tmp_path)
+        elif keys <= {*WorldSpec.__struct_fields__}:  # A part of a world may name things that it does not show.
+            msgspec.convert(tomllib.loads(HEADER + text), WorldSpec)
+        elif keys <= {*Settings.__struct_fields__}:
+            settings_file.write_text(text, "utf-8")
+            load_settings()
+
+
 @pytest.mark.usefixtures("workspace")
 @pytest.mark.parametrize("page", ["first-world.md", "checking.md", "commands.md"])
 def test_commands_print_what_the_docs_show(page):
     examples = re.findall(r"^\$ stateworld (.*)\n((?:[^$].*\n)*)", "".join(blocks(page, "console")), re.M)
     assert examples
     for arguments, output in examples:
-        assert stateworld(*shlex.split(arguments)).stdout == output
+        assert CliRunner().invoke(command, arguments).stdout == output
 
 
 def test_the_plugin_examples_work(workspace, install_plugin):
@@ -41,7 +101,7 @@ def test_the_plugin_examples_work(workspace, install_plugin):
     subprocess.run([sys.executable, "-c", f"{test}\ntest_fade()\n{program}"], check=True)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@each_page
 def test_links_lead_somewhere(page):
     for target, _, heading in (
         link.partition("#") for link in re.findall(r"\]\((?!http)(.*?)\)", page.read_text("utf-8"))
