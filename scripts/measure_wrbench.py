@@ -1,8 +1,8 @@
 """Counts the WRBench yaw clips whose subject leaves and returns, and those whose event is then complete.
 
-    python scripts/measure_wrbench.py RUN [--control frozen] [--size 832x480] [--only GLOBS] [--workers N]
+    python scripts/measure_wrbench.py RUN_DIR [--control frozen] [--size 832x480] [--only GLOBS] [--workers N]
 
-RUN needs only its requests. This draws each clip's id pass and no video, and writes RUN/look_away.MODEL.json.
+RUN_DIR needs only its requests. This draws each clip's id pass and no video, and writes RUN_DIR/look_away.MODEL.json.
 """
 
 import argparse

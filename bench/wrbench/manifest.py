@@ -1,12 +1,13 @@
 """What a run says of itself: how it is rendered, and the list of videos that WRBench's scorers read."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from stateworld.bench.running.files import read_json
 from stateworld.core.rendering.abilities import Size
+from stateworld.core.runs.folder import inside
 
 SETUP = "render.json"
 VIDEOS = "videos"
@@ -14,19 +15,23 @@ MANIFEST = f"{VIDEOS}/videos.json"
 
 Condition = Literal["harness", "plain"]
 Control = Literal["none", "frozen"]
-Horizon = Literal["rolls", "level"]
+
+_MOST_FRAMES = 20_000
 
 
 class Setup(Struct, frozen=True):
-    """What all of a run's videos have in common. `weights` is the backend's `model` option, if it was given one."""
+    """What all of a run's clips have in common.
+
+    `weights` is the backend's `model` option, if it was given one, and `options` is a digest of them all.
+    """
 
     backend: str
     size: Size
     weights: str = ""
     condition: Condition = "harness"
     control: Control = "none"
-    horizon: Horizon = "rolls"
     seed: int = 0
+    options: str = ""
 
     @property
     def model(self) -> str:
@@ -67,21 +72,21 @@ class Video(Struct, frozen=True, kw_only=True):
     condition: Condition
     control: Control
     seed: int
-    frames: int
+    frames: Annotated[int, Meta(gt=0, le=_MOST_FRAMES)]
     fps: float
-    size: Size
-    fov: float
+    size: tuple[Annotated[int, Meta(gt=0)], Annotated[int, Meta(gt=0)]]
+    fov: Annotated[float, Meta(ge=0.001, lt=180)]
     look_away: LookAway | None
     notes: tuple[str, ...]
 
 
 def has_videos(run: Path) -> bool:
-    return any((run / VIDEOS).glob("*.mp4"))
+    return any(inside(run, VIDEOS).glob("*.mp4"))
 
 
 def read_setup(run: Path) -> Setup | None:
-    return read_json(run / SETUP, Setup) if (run / SETUP).exists() else None
+    return read_json(inside(run, SETUP), Setup) if (run / SETUP).exists() else None
 
 
 def read_videos(run: Path) -> list[Video]:
-    return read_json(run / MANIFEST, list[Video]) if (run / MANIFEST).exists() else []
+    return read_json(inside(run, MANIFEST), list[Video]) if (run / MANIFEST).exists() else []

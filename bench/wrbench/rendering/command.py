@@ -5,8 +5,8 @@ from typing import Any, get_args
 
 import click
 
-from stateworld.bench.running.flags import ray_option, workers_option
-from stateworld.bench.wrbench.manifest import MANIFEST, Condition, Control, Horizon
+from stateworld.bench.running.flags import ray_option, video_backend_option, workers_option
+from stateworld.bench.wrbench.manifest import MANIFEST, Condition, Control
 from stateworld.bench.wrbench.rendering.natural25 import HUB_NAME, Natural25
 from stateworld.core import flags
 from stateworld.core.console import complain, say, say_json, warn
@@ -30,62 +30,65 @@ def requests(data: str, out: Path, text_only: bool, cameras: str | None, as_json
     made = make_requests(source, text_only=text_only, stress=cameras == "rotation-stress" if cameras else text_only)
     path = write_requests(out, made, source.families())
     if as_json:
-        say_json({"requests": len(made), "path": str(path)})
+        say_json({"run": str(out), "path": str(path), "requests": len(made)})
     else:
-        say(f"Wrote {len(made)} requests to {path}")
+        say(f"Wrote {len(made)} requests to {path}. Next, render the run.")
 
 
 @click.command(short_help="Render the requests, plainly or under the harness.")
-@click.argument("run", metavar="RUN", type=flags.FOLDER)
+@click.argument("run", metavar="RUN_DIR", type=flags.FOLDER)
 @click.option(
     "--condition",
     type=click.Choice(get_args(Condition)),
     help="`harness`, the default, settles each event and previews it. `plain` sends words alone.",
 )
-@flags.backend_option
+@video_backend_option
 @flags.size_option
-@click.option("--only", metavar="GLOB,GLOB", help="Only these families, variants or requests, such as '*cat*yaw_RL'.")
+@click.option("--only", metavar="ID,ID", help="Only these families, variants or requests. Globs work: '*yaw_RL'.")
 @click.option("--seed", type=click.IntRange(0, 2**31 - 1), metavar="N", help="The backend's seed; 0 by default.")
 @click.option(
     "--control", type=click.Choice(get_args(Control)), help="`frozen` stops each event as its subject is hidden."
 )
-@click.option(
-    "--horizon",
-    type=click.Choice(get_args(Horizon)),
-    help="A tilted camera that follows the target poses `rolls` it, the default. `level` strays from them.",
-)
 @ray_option
 @workers_option
 @flags.json_option
-def render(run: Path, only: str | None, ray: str | None, workers: int | None, as_json: bool, **chosen: Any) -> None:
-    """Render RUN's requests to RUN/videos, with the sidecars and the manifest that WRBench's scorers read.
+def render(
+    run: Path,
+    backend: str | None,
+    size: str | None,
+    only: str | None,
+    ray: str | None,
+    workers: int | None,
+    as_json: bool,
+    **chosen: Any,
+) -> None:
+    """Render RUN_DIR's requests to its videos/, with the sidecars and the manifest that WRBench's scorers read.
 
     Run it again to go on from where it stopped. A run keeps the backend, condition and flags that it began with.
     """
     from stateworld.bench.running.runner import Runner
-    from stateworld.bench.wrbench.rendering.choosing import choose_setup
+    from stateworld.bench.wrbench.rendering.choosing import choose_settings, choose_setup
     from stateworld.bench.wrbench.rendering.requests import choose, read_requests
     from stateworld.bench.wrbench.rendering.stage import render_requests
     from stateworld.bench.wrbench.rendering.summary import note_lines, tallies, tally_lines
 
     every, families = read_requests(run)
     wanted = choose(every, only)
-    setup, settings = choose_setup(run, **chosen)
-    with Runner(run, settings, ray=ray, workers=workers) as runner:
+    with Runner(run, choose_settings(run, backend, size), ray=ray, workers=workers) as runner:
+        setup = choose_setup(runner, **chosen)
         done = render_requests(runner, setup, every, wanted, families)
     looks = tallies((video.camera, video.look_away) for video in done.videos)
     notes = list(note_lines(done.videos))
     if as_json:
-        counts = {"requests": len(every), "videos": len(done.videos), "drawn": done.drawn, "reused": done.reused}
-        files = {"manifest": str(run / MANIFEST), "model": setup.model}
-        say_json(files | counts | {"failures": done.failures, "look_away": looks, "notes": notes})
+        about = {"run": str(run), "model": setup.model, "clips": [video.video_id for video in done.videos]}
+        say_json(about | {"reused": done.reused, "failures": done.failures, "notes": notes, "look_away": looks})
     else:
         for note in notes:
             warn(note)
         if looks:
             say("In the clay scenes' id pass:")
             say("\n".join(f"  {line}" for line in tally_lines(looks)))
-        say(f"{len(done.videos)} of {len(every)} videos, as {setup.model}, are listed in {run / MANIFEST}")
+        say(f"{len(done.videos)} of {len(every)} clips, as {setup.model}, are listed in {run / MANIFEST}")
         if done.failures:
             complain(f"{len(done.failures)} failed. Run this again to try them again.")
     if done.failures:

@@ -14,8 +14,7 @@ _SAME_SPAN = 0.8
 
 
 def words_to_find(roles: Roles) -> list[str]:
-    named = [role.words for role in (roles.subject, roles.target, *roles.anchors)]
-    return named + [_PERSON] * roles.subject.is_person
+    return roles.labels + [_PERSON] * roles.subject.is_person
 
 
 def pick(roles: Roles, found: Sequence[Sighting], width: int) -> list[Sighting]:

@@ -17,7 +17,7 @@ from stateworld.bench.wrbench.rendering.roles import Roles, read_roles
 from stateworld.bench.wrbench.rendering.world_text import world_text
 from stateworld.core import BackendUnavailable, StateworldError
 from stateworld.core.documents.shape import find_misfit
-from stateworld.core.errors import describe, unknown
+from stateworld.core.errors import describe, quote, unknown
 from stateworld.core.pictures import png_bytes, read_picture
 from stateworld.core.runs.folder import inside
 from stateworld.core.settings import Settings
@@ -55,7 +55,7 @@ class Lift(Task[Lifted], frozen=True):
             return Lifted(world_text(self.family, self.events, roles, arrange(roles, None), has_frame=False))
         picture, choices = read_picture(self.picture), self.choices
         if self.boxes is None:
-            detector = _detector(desk, choices.detector)
+            detector = _detector(desk, choices.detector, world_file(self.name, BOXES), roles)
             found = detector.find(picture, words_to_find(roles), choices.threshold, choices.most)
             sightings, known = pick(roles, found, picture.width), Known()
         else:
@@ -84,7 +84,8 @@ def write_worlds(runner: Runner, families: Sequence[Family], requests: Sequence[
             own = [request for request in requests if request.inputs.family_id == id_]
             events = {request.inputs.event_delta: request.inputs.world_state_prompt for request in own}
             boxes = inside(run, world_file(id_, BOXES))
-            tasks.append(Lift(id_, family, events, own[0].first_frame, boxes if boxes.exists() else None, choices))
+            picture = own[0].first_frame(run)
+            tasks.append(Lift(id_, family, events, picture, boxes if boxes.exists() else None, choices))
     if not tasks:
         return {}
     lifted = runner.stage("lift", tasks, Lifted)
@@ -95,19 +96,18 @@ def write_worlds(runner: Runner, families: Sequence[Family], requests: Sequence[
     return lifted.failures
 
 
-def _detector(desk: Desk, name: str) -> Detector:
+def _detector(desk: Desk, name: str, boxes: str, roles: Roles) -> Detector:
     try:
         return desk.resident(name, lambda: Detector(name, quiet=True))
     except StateworldError as error:
         problem = describe(error).splitlines()[0]
-        fix = f"A family whose boxes are in {world_file('FAMILY', BOXES)} needs no detector."
+        fix = f"Or give boxes in the run's {boxes}, with the labels {', '.join(map(quote, roles.labels))}."
         raise BackendUnavailable(f"{problem}\n{fix}") from error
 
 
 def _check_labels(file: Path, sightings: Sequence[Sighting], roles: Roles) -> None:
-    labels = [role.words for role in (roles.subject, roles.target, *roles.anchors)]
-    if stranger := next((sighting.label for sighting in sightings if sighting.label not in labels), None):
-        raise StateworldError(f"{file}: {unknown('label', stranger, labels)}")
+    if stranger := next((sighting.label for sighting in sightings if sighting.label not in roles.labels), None):
+        raise StateworldError(f"{file}: {unknown('label', stranger, roles.labels)}")
 
 
 def _choices(settings: Settings) -> Choices:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from stateworld.bench.hub import dataset_folder
+from stateworld.bench.hub import dataset_file, dataset_folder
 from stateworld.bench.running.files import read_json
 from stateworld.bench.wrbench.rendering.rows import Name, Words, read_rows
 from stateworld.core import FileError, StateworldError
@@ -113,8 +113,9 @@ class Natural25:
         return prompts
 
     def _find(self, name: str) -> Path:
-        if found := next((path for home in _HOMES if (path := self._root / home / name).is_file()), None):
-            return found
+        for home in _HOMES:
+            if (self._root / home / name).is_file():
+                return dataset_file(self._root, f"{home}/{name}".lstrip("/"))
         raise StateworldError(
             f"{self._root} has no {name}. Give --data the folder natural25, a clone of WRBench, or {HUB_NAME}."
         )

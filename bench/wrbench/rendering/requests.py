@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,12 +9,16 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stateworld.bench import choosing
 from stateworld.bench.running.files import read_json, to_json, write_file
 from stateworld.bench.wrbench.manifest import has_videos
 from stateworld.bench.wrbench.rendering.natural25 import CameraSpec, CameraType, Delta, Family, Natural25, Variant
 from stateworld.bench.wrbench.rendering.rows import Name, Words, read_rows
 from stateworld.core import FileError, StateworldError
-from stateworld.core.errors import quote, unknown
+from stateworld.core.errors import quote
+from stateworld.core.pictures import opened_picture
+from stateworld.core.rendering.digests import digest
+from stateworld.core.runs.folder import inside
 from stateworld.spatial.cameras import grammar
 
 REQUESTS = "generation_requests.jsonl"
@@ -62,9 +65,9 @@ class Request(Struct, frozen=True, kw_only=True):
     output_schema: dict[str, Any] = {}
     schema_version: str = "worldfoundry-generation-request"
 
-    @property
-    def first_frame(self) -> Path | None:
-        return Path(self.inputs.first_frame) if self.inputs.first_frame else None
+    def first_frame(self, run: Path) -> Path | None:
+        """The run's own copy. The path in `inputs` is for other tools: in a stranger's run, it could be any file."""
+        return inside(run, _first_frame_file(self.inputs.family_id)) if self.inputs.first_frame else None
 
     def camera_script(self, frames: int) -> str:
         """Rebuilt for another length, as a preset is."""
@@ -84,11 +87,18 @@ def make_requests(data: Natural25, *, text_only: bool, stress: bool) -> list[Req
 
 
 def write_requests(run: Path, requests: Sequence[Request], families: Sequence[Family]) -> Path:
-    """A run that has videos keeps its requests, though their pictures may have moved."""
+    """Copies their first frames too. A run that has clips keeps both, though the data may have moved."""
     _check(requests, families, "the data")
-    is_in_use = has_videos(run) and (run / REQUESTS).exists()
-    if is_in_use and _pictures_aside(read_rows(run / REQUESTS, Request)) != _pictures_aside(requests):
-        raise StateworldError(f"{run} has videos of other requests, and was not changed. Name a new folder with --out.")
+    named = {_first_frame_file(each.inputs.family_id): each.inputs.first_frame for each in requests}
+    pictures = {name: _picture(path) for name, path in named.items() if path}
+    if has_videos(run) and (run / REQUESTS).exists():
+        kept = {name: copy for name in pictures if (copy := inside(run, name)).is_file()}
+        earlier = _paths_aside(read_rows(inside(run, REQUESTS), Request)), kept
+        if digest(earlier) != digest((_paths_aside(requests), {name: pictures[name] for name in kept})):
+            raise StateworldError(f"{run} has clips of other requests, and was not changed. Give --out a new folder.")
+    for name, picture in pictures.items():
+        if picture.resolve() != inside(run, name).resolve():
+            write_file(run, name, picture.read_bytes())
     write_file(run, FAMILIES, to_json(families))
     return write_file(run, REQUESTS, msgspec.json.Encoder().encode_lines(requests))
 
@@ -98,23 +108,16 @@ def read_requests(run: Path) -> tuple[list[Request], dict[str, Family]]:
         raise StateworldError(
             f"{run} has no {REQUESTS}. Write it first, with `stateworld bench wrbench requests --out DIR`."
         )
-    requests, families = read_rows(run / REQUESTS, Request), read_json(run / FAMILIES, list[Family])
+    requests, families = read_rows(inside(run, REQUESTS), Request), read_json(inside(run, FAMILIES), list[Family])
     _check(requests, families, str(run / REQUESTS))
     return requests, {family.family_id: family for family in families}
 
 
 def choose(requests: Sequence[Request], only: str | None) -> list[Request]:
-    """Those that match any of some globs, with commas between. A family's or a variant's id stands for all of its."""
-    if only is None:
-        return list(requests)
-    names = {each.sample_id: (each.sample_id, each.inputs.variant_id, each.inputs.family_id) for each in requests}
-    chosen: set[str] = set()
-    for pattern in [part.strip() for part in only.split(",") if part.strip()] or [only]:
-        if not (found := {id_ for id_, own in names.items() if any(fnmatchcase(name, pattern) for name in own)}):
-            known = dict.fromkeys(name for own in zip(*names.values(), strict=True) for name in own)
-            raise StateworldError(f"--only: {unknown('request', pattern, known)}")
-        chosen |= found
-    return [request for request in requests if request.sample_id in chosen]
+    """A family's or a variant's id stands for all of its requests."""
+    names = [(each.inputs.family_id, each.inputs.variant_id, each.sample_id) for each in requests]
+    chosen = set(choosing.choose(dict.fromkeys(name for own in names for name in own), only))
+    return [request for request, own in zip(requests, names, strict=True) if chosen.intersection(own)]
 
 
 def _request(variant: Variant, camera: CameraSpec, prompt: str, picture: str | None) -> Request:
@@ -160,5 +163,15 @@ def _check(requests: Sequence[Request], families: Sequence[Family], source: str)
             raise FileError(source, None, f"{request.sample_id}: {error}") from None
 
 
-def _pictures_aside(requests: Sequence[Request]) -> list[Request]:
-    return [replace(request, inputs=replace(request.inputs, first_frame=None)) for request in requests]
+def _first_frame_file(family_id: str) -> str:
+    return f"first_frames/{family_id}.png"
+
+
+def _picture(path: str) -> Path:
+    """A clone made without Git LFS has text in place of its pictures, which is best known now."""
+    with opened_picture(Path(path)):
+        return Path(path)
+
+
+def _paths_aside(requests: Sequence[Request]) -> list[Request]:
+    return [replace(each, inputs=replace(each.inputs, first_frame=each.inputs.first_frame and "")) for each in requests]

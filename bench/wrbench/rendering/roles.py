@@ -59,6 +59,11 @@ class Roles(Struct, frozen=True):
     support: Role | None
     looks: str
 
+    @property
+    def labels(self) -> list[str]:
+        """What a first frame's boxes may be called."""
+        return [role.words for role in (self.subject, self.target, *self.anchors)]
+
 
 def read_roles(family: Family, events: Events) -> Roles:
     who, *carried = re.split(r" (?:holding|carrying) ", family.primary_object.name, maxsplit=1)

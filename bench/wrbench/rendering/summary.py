@@ -35,7 +35,7 @@ def tally_lines(by_camera: dict[str, Tally]) -> Iterator[str]:
 
 def note_lines(videos: Sequence[Video]) -> Iterator[str]:
     for note, count in Counter(note for video in videos for note in video.notes).items():
-        yield note if count == len(videos) else f"{note} ({count} of {len(videos)} videos)"
+        yield note if count == len(videos) else f"{note} ({count} of {len(videos)} clips)"
 
 
 def _tally(looks: Sequence[LookAway]) -> Tally:

@@ -1,21 +1,24 @@
 """The two tasks that make a clip: staging its event in clay, and having the backend draw it."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from stateworld.bench.running.files import read_json, to_json
+from stateworld.bench.running.guides import Guide, keep_preview
+from stateworld.bench.running.receipts import WORK
 from stateworld.bench.running.task import Desk, Task
 from stateworld.bench.wrbench.manifest import VIDEOS, LookAway
 from stateworld.bench.wrbench.rendering.pacing import paced
-from stateworld.core import Abilities, Preview, RenderError, RenderRequest, StandIn, VisualScript
+from stateworld.core import Abilities, BackendUnavailable, FileError, Preview, RenderError, RenderRequest, VisualScript
 from stateworld.core.host import PluginHost
 from stateworld.core.rendering.abilities import Size
+from stateworld.core.rendering.digests import digest
 from stateworld.core.rendering.fitting import fit
-from stateworld.core.rendering.protocols import Pose
-from stateworld.core.rendering.video import opened_clip
+from stateworld.core.rendering.video import opened_clip, video_of
+from stateworld.core.runs.folder import inside
 from stateworld.core.settings import CLAY
 
 _ID_PASS_WIDTH = 208
@@ -27,16 +30,6 @@ class Format(Struct, frozen=True):
     size: Size
     frames: int
     fps: int
-
-
-class Guide(Struct, frozen=True):
-    """A Preview whose files are named as they are in the run."""
-
-    path: str
-    depth: str | None
-    poses: tuple[Pose, ...]
-    camera: str
-    stand_ins: tuple[StandIn, ...]
 
 
 class Staged(Struct, frozen=True):
@@ -72,12 +65,8 @@ class Stage(Task[Staged], frozen=True):
         return Staged(camera, look_away, self._guide(desk, request) if self.wants_preview else None)
 
     def _guide(self, desk: Desk, request: RenderRequest) -> Guide:
-        drawn = desk.preview(replace(request, out=desk.scratch / "preview.mp4"))
-        path, depth = f"previews/{self.name}.mp4", f"previews/{self.name}.depth.mp4"
-        shutil.copyfile(drawn.path, desk.out(path))
-        if drawn.depth is not None:
-            shutil.copyfile(drawn.depth, desk.out(depth))
-        return Guide(path, depth if drawn.depth else None, drawn.poses, drawn.camera, drawn.stand_ins)
+        preview, stem = desk.preview(replace(request, out=desk.scratch / "preview.mp4")), f"previews/{self.name}"
+        return keep_preview(desk, preview, f"{stem}.mp4", f"{stem}.depth.mp4")
 
 
 class Drawn(Struct, frozen=True):
@@ -89,8 +78,8 @@ class Drawn(Struct, frozen=True):
     notes: tuple[str, ...]
 
 
-class Draw(Task[Drawn], frozen=True):
-    """With `words`, they are the whole prompt."""
+class Draw(Task[None], frozen=True):
+    """With `words`, they are the whole prompt. Its result is a file, so that a stage that stops can list its clips."""
 
     needs = "backend"
     script: VisualScript
@@ -100,7 +89,7 @@ class Draw(Task[Drawn], frozen=True):
     preview: Preview | None = None
     words: str = ""
 
-    def perform(self, desk: Desk) -> Drawn:
+    def perform(self, desk: Desk) -> None:
         size, frames, fps = self.format.size, self.format.frames, self.format.fps
         out = desk.scratch / "clip.mp4"
         asked = RenderRequest(self.script, out, size, self.seed, self.anchor, frames=frames, fps=fps)
@@ -109,12 +98,32 @@ class Draw(Task[Drawn], frozen=True):
         if is_free_running(desk.abilities):
             request, notes = replace(request, frames=frames, fps=fps), []
         if (prompt := desk.prompt(request)) is None:
-            notes.append(_NOTHING_TO_DRAW if self.words else _NO_WORDS)
+            notes += [_NO_WORDS, *[_NOTHING_TO_DRAW] * bool(self.words)]
+        elif self.words not in prompt.text:
+            raise BackendUnavailable(
+                "this backend writes a prompt of its own in place of a request's `words`, so the plain condition "
+                "would not reach its model. Have its `prompt` give `request.words` when there are any."
+            )
         else:
-            desk.out(f"prompts/{self.name}.txt").write_text(prompt.text + "\n", "utf-8", "replace")
+            desk.out(f"prompts/{self.name}.txt").write_bytes(f"{prompt.text}\n".encode(errors="replace"))
             notes += prompt.notes
         clip = desk.clip(request)
-        return _measured(clip.path.replace(desk.out(video_file(self.name))), (*notes, *clip.notes))
+        video = clip.path.replace(desk.out(video_file(self.name)))
+        record = {digest((self, video)): _measured(video, (*notes, *clip.notes))}
+        desk.out(self._record).write_bytes(to_json(record).encode(errors="replace"))
+
+    def drawn_in(self, run: Path) -> Drawn | None:
+        """None unless the run's clip is the very one that this task made."""
+        if not (video := inside(run, video_file(self.name))).is_file():
+            return None
+        try:
+            return read_json(inside(run, self._record), dict[str, Drawn]).get(digest((self, video)))
+        except FileError:
+            return None
+
+    @property
+    def _record(self) -> str:
+        return f"{WORK}/drawn/{self.name}.json"
 
 
 def is_free_running(abilities: Abilities) -> bool:
@@ -129,7 +138,7 @@ def video_file(request_id: str) -> str:
 def _measured(video: Path, notes: tuple[str, ...]) -> Drawn:
     """Frames are counted by decoding them, as a scorer will."""
     with opened_clip(video) as container:
-        stream = container.streams.video[0]
+        stream = video_of(container, video)
         frames = sum(1 for _ in container.decode(stream))
         if not stream.average_rate:
             raise RenderError("the backend's clip has no frame rate")

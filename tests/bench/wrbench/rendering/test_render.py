@@ -1,62 +1,36 @@
 import importlib.util
 import json
-import pickle
 import shutil
-import sys
 import warnings
-from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
 import pytest
+from fixtures.inline_crew import InlineCrew, work_in_process
 from msgspec.structs import replace
+from PIL import Image
 
-from stateworld.bench.running import local
-from stateworld.bench.running.crew import Returned
+from stateworld.bench.running.task import Desk
 from stateworld.bench.wrbench.rendering.pacing import gap_in
 from stateworld.bench.wrbench.rendering.settling import settle
 from stateworld.bench.wrbench.rendering.stage import clip_format
-from stateworld.core import Abilities, BackendUnavailable, RenderRequest, StateworldError, read_frames
-from stateworld.core.host import PluginHost
+from stateworld.core import Abilities, Prompt, RenderRequest, StateworldError, read_frames
 from stateworld.spatial.cameras.grammar import parse_script, pose_at, preset_script
 from support import ROOT, need
 
 SITS = "studio_painter_stool__T2_div_b__none__yaw_RL"
 WORLD = "worlds/studio_painter_stool/world.toml"
+PLAIN = "--backend", "slate", "--condition", "plain", "--size", "32x18"
 BOXES = """
 camera = { height = 1.1, tilt = 8, fov = 50 }
 boxes = [{ label = "a painter", box = [24, 4, 46, 72] }, { label = "a pine stool", box = [124, 48, 141, 71] }]
 """
 
 
-class InProcess:
-    """The runner's crew, less its worker processes, which would take most of these tests' time to start."""
-
-    has_room, doing = True, ""
-
-    def __init__(self, settings, count):
-        self._hand, self._done = local.Hand(PluginHost.load(), settings), []
-
-    def give(self, task, folder):
-        try:
-            with redirect_stdout(sys.stderr):
-                result = self._hand.perform(pickle.loads(pickle.dumps(local.Errand(task, folder))), lambda news: None)
-            self._done.append(Returned(task, result))
-        except StateworldError as error:
-            self._done.append(Returned(task, problem=str(error), fatal=isinstance(error, BackendUnavailable)))
-
-    def wait(self, seconds):
-        done, self._done = self._done, []
-        return done
-
-    def dismiss(self):
-        pass
-
-
 @pytest.fixture(autouse=True, scope="module")
 def in_process(proxy):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("stateworld.bench.running.runner.LocalCrew", InProcess)
+        work_in_process(patch)
         yield
 
 
@@ -158,28 +132,76 @@ def test_a_moved_run_resumes_as_it_began_and_refuses_another_way(lifted, command
     settings_file.write_text("[options.clay]\nantialias = false\nsound = false")
     run = shutil.copytree(lifted[0], tmp_path / "moved")
     report = command("render", run, "--only", SITS)
-    assert (report["drawn"], report["reused"]) == (0, 1)
+    assert (report["clips"], report["reused"]) == ([SITS], 1)
     assert manifest(run)[0]["path"].startswith(str(run))
     assert_passes_the_strict_gate(manifest(run)[0])
     others = {"backend": "slate", "condition": "plain", "control": "frozen", "seed": 1, "size": "64x64"}
     for key, value in others.items():
-        with pytest.raises(StateworldError, match=f"whose {key} is .*, not '{value}'"):
+        with pytest.raises(StateworldError, match=f"begun with --{key} .*, not {value}"):
             command("render", run, f"--{key}", value)
+    settings_file.write_text("[options.clay]\nsound = false")
+    with pytest.raises(StateworldError, match="begun with other options for clay"):
+        command("render", run)
     (run / "render.json").unlink()
-    with pytest.raises(StateworldError, match="has videos from elsewhere"):
+    with pytest.raises(StateworldError, match="has clips from elsewhere"):
         command("render", run)
 
 
 def test_plain_sends_words_and_poses_fit_what_comes_back(fresh, command, slate):
     shutil.rmtree(fresh / "worlds")
-    command("render", fresh, "--backend", "slate", "--condition", "plain", "--size", "32x18", "--only", "*T1*")
-    assert command("render", fresh, "--only", "*T0*static")["videos"] == 6
+    command("render", fresh, *PLAIN, "--only", "*T1*")
+    assert len(command("render", fresh, "--only", "*T0*static")["clips"]) == 6
     for row in manifest(fresh):
         assert (row["frames"], row["fps"], row["look_away"]) == (3, 8, None)
         assert_passes_the_strict_gate(row)
     prompt = (fresh / "prompts/studio_painter_stool__T1__none__yaw_LR.txt").read_text("utf-8")
     assert prompt.startswith("A café mood. The painter strolls over to the stool. The camera pans left by 60 degrees")
     assert not (fresh / "worlds").exists()
+
+
+def test_a_render_that_is_stopped_lists_what_it_drew(fresh, command, slate, monkeypatch):
+    give, lengths = InlineCrew.give, []
+
+    def until_the_third(crew, task, folder):
+        lengths.append(len(manifest(fresh)))
+        if len(lengths) == 3:
+            raise StateworldError("stopped")
+        give(crew, task, folder)
+
+    monkeypatch.setattr(InlineCrew, "give", until_the_third)
+    with pytest.raises(StateworldError, match="stopped"):
+        command("render", fresh, *PLAIN, "--only", "*T1*")
+    assert lengths[0] == 0
+    assert [row["camera"] for row in manifest(fresh)] == ["static", "yaw_LR"]
+    assert command("render", fresh, "--only", "*T1*")["reused"] == 2
+
+
+def test_plain_is_no_result_unless_its_words_reach_a_model(fresh, command, slate, monkeypatch):
+    monkeypatch.setattr("slate.Slate.prompt", lambda self, request: Prompt("An empty studio."))
+    with pytest.raises(StateworldError, match="writes a prompt of its own"):
+        command("render", fresh, *PLAIN, "--only", SITS)
+    monkeypatch.setattr(Desk, "prompt", lambda desk, request: None)
+    assert "no video model's result" in command("render", fresh, *PLAIN, "--only", SITS)["notes"][0]
+
+
+def test_a_strangers_run_sends_only_its_own_pictures(fresh, command, slate, settings_file, tmp_path):
+    settings_file.write_text("[options.slate]\necho = true")
+    Image.new("RGB", (32, 18), "blue").save(private := tmp_path / "private.png")
+    Image.new("RGB", (32, 18), "red").save(own := fresh / "first_frames/studio_painter_stool.png")
+    file = fresh / "generation_requests.jsonl"
+    rows = [json.loads(line) for line in file.read_bytes().splitlines()]
+    rows = [row | {"inputs": row["inputs"] | {"first_frame": str(private)}} for row in rows]
+    file.write_text("\n".join(map(json.dumps, rows)))
+    command("render", fresh, *PLAIN, "--only", SITS)
+    assert pictures(fresh)[0, 0, 0].tolist() == pytest.approx([255, 0, 0], abs=5)
+
+    (fresh / "videos/videos.json").write_text(json.dumps([manifest(fresh)[0] | {"frames": 10**9}]))
+    with pytest.raises(StateworldError, match=r"videos\.json: .*frames"):
+        command("render", fresh, "--only", "*T0*static")
+    own.unlink()
+    own.symlink_to(private)
+    with pytest.raises(StateworldError, match="leads outside"):
+        command("render", fresh, "--only", SITS)
 
 
 def test_an_edited_world_is_used_and_told_of(fresh, command, slate, settings_file):
@@ -189,7 +211,7 @@ def test_an_edited_world_is_used_and_told_of(fresh, command, slate, settings_fil
     edited = (fresh / WORLD).read_text().replace("The painter sits on", "She perches on")
     (fresh / WORLD).write_text(edited)
     report = command("render", fresh, *flags)
-    assert report["drawn"] == 1
+    assert (report["reused"], (fresh / f"replaced/videos/{SITS}.mp4").is_file()) == (0, True)
     assert "The family's world was edited after it was written." in report["notes"]
     assert (fresh / f"prompts/{SITS}.txt").read_text().startswith("She perches on the stool.")
     assert (fresh / WORLD).read_text() == edited

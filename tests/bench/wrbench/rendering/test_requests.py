@@ -9,6 +9,8 @@ from stateworld.bench.wrbench.rendering.requests import choose, read_requests
 from stateworld.core import StateworldError
 from support import shared
 
+PICTURE = "first_frames/studio_painter_stool.png"
+
 
 def rows(run):
     return [json.loads(line) for line in (run / "generation_requests.jsonl").read_text("utf-8").splitlines()]
@@ -115,6 +117,19 @@ def test_bad_data_is_named_and_nothing_is_written(command, write_data, tmp_path,
     assert not (tmp_path / "run").exists()
 
 
+def test_a_first_frame_must_be_a_picture_in_the_data(command, write_data, tmp_path):
+    picture = write_data(tmp_path / "data") / PICTURE
+    private = picture.rename(tmp_path / "private.png")
+    picture.write_text("version https://git-lfs.github.com/spec/v1")
+    with pytest.raises(StateworldError, match=r"studio_painter_stool\.png"):
+        command("requests", "--data", tmp_path / "data", "--out", tmp_path / "run")
+    picture.unlink()
+    picture.symlink_to(private)
+    with pytest.raises(StateworldError, match="a link that leads out"):
+        command("requests", "--data", tmp_path / "data", "--out", tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
 def test_a_track_whose_files_are_missing_names_one(command, write_data, tmp_path):
     with pytest.raises(StateworldError, match=r"has no t2v_layout_anchors\.jsonl"):
         command("requests", "--data", write_data(tmp_path / "data"), "--out", tmp_path, "--text-only")
@@ -129,9 +144,15 @@ def test_a_run_with_videos_keeps_its_requests_but_follows_its_data(command, writ
     command("requests", "--data", file.parent, "--out", run)
     kept = rows(run)
     assert Path(kept[0]["inputs"]["first_frame"]).is_file()
-    file.write_text(file.read_text("utf-8").replace("mood", "light"), "utf-8")
-    with pytest.raises(StateworldError, match="has videos of other requests"):
-        command("requests", "--data", file.parent, "--out", run)
+    for changed, change in (
+        (file.parent / PICTURE, lambda old: old + b"\0"),
+        (file, lambda old: old.replace(b"mood", b"light")),
+    ):
+        changed.write_bytes(change(old := changed.read_bytes()))
+        with pytest.raises(StateworldError, match="has clips of other requests"):
+            command("requests", "--data", file.parent, "--out", run)
+        changed.write_bytes(old)
+    assert (run / PICTURE).read_bytes() == (file.parent / PICTURE).read_bytes()
     assert rows(run) == kept
 
 
@@ -140,7 +161,6 @@ def test_requests_are_chosen_by_globs_and_rebuilt_for_a_length(command, write_da
     requests, _ = read_requests(tmp_path)
     counts = {"studio_painter_stool": 20, "*T1__none": 5, "*yaw_RL, *T0*": 8}
     assert {only: len(choose(requests, only)) for only in counts} == counts
-    for only in ("studio_painter", ","):
-        with pytest.raises(StateworldError, match="--only"):
-            choose(requests, only)
+    with pytest.raises(StateworldError, match=r"--only: .*Did you mean 'studio_painter_stool'"):
+        choose(requests, "studio_painter")
     assert [each.camera_script(121) for each in requests[:2]] == ["static@121", "yaw:left:60@60,yaw:right:60@61"]
