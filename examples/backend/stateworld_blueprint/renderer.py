@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Meta, Struct
 from PIL import Image, ImageDraw, ImageFont
 
-from stateworld.core import ClipWriter, Frame, Progress
+from stateworld.core import Abilities, ClipWriter, Frame, Progress
 
 MARGIN = 1.5
 """Metres of ground round the scene."""
@@ -20,6 +20,9 @@ class Options(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Drawing:
+    # Each request is fitted to these. A slow model is not `real_time`, and most can start on an `anchor`.
+    abilities = Abilities(real_time=True)
+
     def __init__(self, options):
         self.options = options
 
