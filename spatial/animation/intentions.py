@@ -91,7 +91,7 @@ def hauls(actor: Figure, gesture: Gesture, old: Figure, new: Figure) -> bool:
 def first_stop(name: str, beats: Sequence[Beat], marks: Cast, closing: Cast) -> Figure:
     """Where a walker takes hold of a thing that it is to haul, or else where it ends."""
     actor, beat = closing[name], next((beat for beat in beats if beat.who == name), None)
-    if beat is None or beat.target not in marks:
+    if beat is None or beat.target is None or beat.target not in marks:
         return actor
     old, new = marks[beat.target], closing[beat.target]
     if not hauls(actor, gesture_for(beat.does), old, new):
