@@ -4,10 +4,9 @@ import os
 import sys
 from typing import Any, Literal
 
-import structlog
 from msgspec import Struct
 
-from stateworld.core import BackendUnavailable
+from stateworld.core import BackendUnavailable, log
 
 Route = Literal["egl", "osmesa", "window"]
 
@@ -28,8 +27,6 @@ _ADVICE = {
     ),
     "darwin": "macOS has OpenGL built in, but only for a logged-in desktop: start stateworld there, not over SSH.",
 }
-
-log = structlog.get_logger(__name__)
 
 
 class Context(Struct, frozen=True):

@@ -1,7 +1,6 @@
 """Sets, chosen by the words of a place's `setting`, or failing that its name or its `style`."""
 
-from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 
 from stateworld.spatial.sets.indoors import Room, build_room
 from stateworld.spatial.sets.lands import LANDS
@@ -28,11 +27,7 @@ def kind_of_set(words: str) -> Room | Land:
     return named(words, _BY_NOUN, first_mentioned(words, _BY_WORD, COTTAGE), _VAGUE.split())
 
 
-def choose_builder(words: str) -> Callable[[Floor, str], Set]:
-    kind = kind_of_set(words)
-    return partial(build_room, kind) if isinstance(kind, Room) else partial(build_land, kind)
-
-
 @lru_cache(maxsize=8)
 def build_set(floor: Floor, words: str) -> Set:
-    return choose_builder(words)(floor, words)
+    kind = kind_of_set(words)
+    return build_room(kind, floor, words) if isinstance(kind, Room) else build_land(kind, floor, words)

@@ -9,7 +9,6 @@ from stateworld.spatial.picture import Glow
 from stateworld.spatial.sets.furniture import IRON, LINEN, OAK, WALNUT
 from stateworld.spatial.sets.kit import (
     arch,
-    around,
     blob,
     block,
     dial,
@@ -19,7 +18,6 @@ from stateworld.spatial.sets.kit import (
     row,
     spun,
     tube,
-    two_sided,
 )
 from stateworld.spatial.sets.model import Dressing
 from stateworld.spatial.shapes import Shape, join
@@ -31,7 +29,7 @@ def _gabled(width: float, height: float, depth: float, walls: str, tiles: str) -
     rise = width * 0.42
     gable = polygon([(-width / 2, height), (width / 2, height), (0, height + rise)], walls, depth / 2)
     eaves = roof(width + 0.6, rise * (1 + 0.6 / width), depth + 0.5, tiles, height - rise * 0.6 / width)
-    return block(width, height, depth, walls) + around(gable, 2) + eaves
+    return block(width, height, depth, walls) + gable.around(2) + eaves
 
 
 def cottage(walls: str = "#efe0c2", tiles: str = "#b85c48") -> Dressing:
@@ -78,7 +76,9 @@ def railings() -> Shape:
     """One length of 2."""
     spike = spun([(0.03, 0), (0, 1.35)], "#33343e", 3)
     return (
-        row(spike, 6, x=0.29) + two_sided(panel(2.0, 0.04, "#33343e", y=0.85)) + block(0.26, 1.2, 0.26, "#7f8088", -1.0)
+        row(spike, 6, x=0.29)
+        + panel(2.0, 0.04, "#33343e", y=0.85).two_sided()
+        + block(0.26, 1.2, 0.26, "#7f8088", -1.0)
     )
 
 
@@ -131,7 +131,7 @@ def stall(colour: str = "#c9574e") -> Shape:
     )
     wares = join(blob(0.17, ware, 0.5 * n - 0.5, 0.78, 0.2) for n, ware in enumerate(("#e08a3c", "#8fb850", "#c84a4a")))
     poles = block(0.06, 1.83, 0.06, WALNUT, 0.82).paired()
-    return two_sided(awning) + wares + poles + block(1.6, 0.72, 0.8, OAK)
+    return awning.two_sided() + wares + poles + block(1.6, 0.72, 0.8, OAK)
 
 
 def street_lamp() -> Dressing:
@@ -162,11 +162,11 @@ def car(colour: str = "#5f88b0") -> Shape:
     cabin = spun([(1.0, 0.75), (0.72, 1.3)], "#9cc0d8", 4).turned(y=45).scaled(1.3, 1, 0.95).at(-0.1)
     wheel = dial(0.3, "#2f3038", 0.95, 0.28, 0.72) + dial(0.13, "#c4c8d0", 0.95, 0.28, 0.73, 5)
     body = block(3.1, 0.52, 1.4, colour, y=0.24) + block(1.4, 0.07, 1.02, colour, -0.1, 1.3)
-    return body + cabin + around(wheel.paired(), 2)
+    return body + cabin + wheel.paired().around(2)
 
 
 def tower_block(colour: str = "#8f9bb0", storeys: int = 7) -> Dressing:
-    windows = around(row(panel(4.6, 0.9, "white", 0, 2, 3.05), storeys, y=2.4), 4)
+    windows = row(panel(4.6, 0.9, "white", 0, 2, 3.05), storeys, y=2.4).around(4)
     return Dressing(block(6, 2.4 * storeys + 2, 6, colour), windows)
 
 
@@ -175,7 +175,7 @@ def boat(colour: str = "#b8574e") -> Shape:
     sail = polygon([(0.08, 0.8), (1.5, 0.8), (0.08, 3.3)], LINEN) + polygon(
         [(-1.3, 0.8), (-0.08, 0.8), (-0.08, 2.8)], "#e8c878"
     )
-    return hull.scaled(x=2.2) + tube(0.05, 3.5, WALNUT) + two_sided(sail)
+    return hull.scaled(x=2.2) + tube(0.05, 3.5, WALNUT) + sail.two_sided()
 
 
 def quayside() -> Shape:
@@ -184,7 +184,7 @@ def quayside() -> Shape:
     rope = join(
         polygon([a, b, (b[0], b[1] + 0.04), (a[0], a[1] + 0.04)], "#d8c08a") for a, b in itertools.pairwise(sag)
     )
-    return block(2.38, 0.1, 0.5, _STONE, z=-0.75) + (tube(0.1, 0.62, WALNUT, 1.2) + two_sided(rope.paired())).at(
+    return block(2.38, 0.1, 0.5, _STONE, z=-0.75) + (tube(0.1, 0.62, WALNUT, 1.2) + rope.paired().two_sided()).at(
         z=-0.75
     )
 

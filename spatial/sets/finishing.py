@@ -12,7 +12,7 @@ from stateworld.spatial.colours import FIRELIGHT
 from stateworld.spatial.picture import Atmosphere, Glow, Plane, Scenery
 from stateworld.spatial.props.model import Part
 from stateworld.spatial.props.things.fires import flame
-from stateworld.spatial.sets.kit import only, spun, tinted
+from stateworld.spatial.sets.kit import spun, tinted
 from stateworld.spatial.sets.model import Dressing, Fire, Set
 from stateworld.spatial.shapes import Shape, join
 
@@ -56,7 +56,7 @@ def finished(
         shape += join(_still_flame(fire) for fire in fires if fire not in live)
         fittings = tuple(part.shape for part in own)
         for piece in _cut(shape, group.piece):
-            corners = np.where(_OCTANTS, piece.corners.max(axis=(0, 1)), piece.corners.min(axis=(0, 1)))
+            corners = np.where(_OCTANTS, *reversed(piece.bounds()))
             scenery.append(Scenery(piece, corners, group.front, group.bed, fittings, group.receives_shadow))
         flames += own
     air = replace(air, scenery=tuple(scenery), halos=tuple(lamp for lamp in lamps if lamp.halo))
@@ -109,4 +109,4 @@ def _cut(shape: Shape, width: float) -> Iterator[Shape]:
     low, span = spots.min(axis=0), np.ptp(spots, axis=0) + 1e-6
     counts = np.ceil(span / width).clip(1)
     cells = ((spots - low) / span * counts).astype(int) @ (1, counts[0])
-    yield from (only(shape, cells == cell) for cell in np.unique(cells))
+    yield from (shape.where(cells == cell) for cell in np.unique(cells))

@@ -4,7 +4,7 @@ import random
 
 from stateworld.spatial.colours import FIRELIGHT
 from stateworld.spatial.picture import Glow
-from stateworld.spatial.sets.kit import arch, around, blob, block, dial, panel, polygon, row, spun, tube, unit
+from stateworld.spatial.sets.kit import arch, blob, block, dial, panel, polygon, row, spun, tube, unit
 from stateworld.spatial.sets.model import Dressing, Fire
 from stateworld.spatial.shapes import Shape, join
 
@@ -152,7 +152,7 @@ def chandelier() -> Dressing:
     hoop = spun([(0.42, -0.75), (0.45, -0.68), (0.39, -0.68), (0.42, -0.75)], IRON)
     candle = spun([(0.03, -0.68), (0.03, -0.55)], LINEN, 3) + spun([(0.035, -0.54), (0, -0.43)], "#ffd070", 3).glowing()
     chain = spun([(0.012, -0.8), (0.012, 0)], IRON, 3).turned(x=31)
-    shape = hoop + around(candle.at(z=0.42), 6) + around(chain, 3)
+    shape = hoop + candle.at(z=0.42).around(6) + chain.around(3)
     return Dressing(shape, lamp=Glow((0, -0.55, 0), FIRELIGHT, 2.0, 0.6, 0.3))
 
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from stateworld.spatial.colours import rgb
 from stateworld.spatial.picture import Atmosphere, Plane
 from stateworld.spatial.sets.finishing import Group, finished
-from stateworld.spatial.sets.kit import only, panel, row, tinted, unit
+from stateworld.spatial.sets.kit import panel, row, tinted, unit
 from stateworld.spatial.sets.light import DAY, Hour, conditions
 from stateworld.spatial.sets.model import Dressing, Floor, Maker, Set, made, placed
 from stateworld.spatial.sets.surfaces import Surface, covering
@@ -126,7 +126,7 @@ def _wall(room: Room, length: float, top: float, first_bay: int) -> list[Dressin
     # It overlaps its neighbours, so that no crack shows in the corners.
     face = covering(room.wall, length + 0.2, top - low + 0.2, relief=0.5).at(-0.1, low - 0.1, -0.01)
     things.append(Dressing(tinted(face, (0, 0, 0), (face.corners[..., 1] / top - 0.55) * 0.45)))
-    return [replace(thing, shape=only(thing.shape, ~_against_wall(thing.shape))) for thing in things]
+    return [replace(thing, shape=thing.shape.where(~_against_wall(thing.shape))) for thing in things]
 
 
 def _trim(length: float, colour: str) -> Shape:

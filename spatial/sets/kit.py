@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from stateworld.spatial.colours import rgb
 from stateworld.spatial.shapes import Shape, box, join, lathe, lump
@@ -72,18 +72,6 @@ def row(shape: Shape, count: int, x: float = 0, y: float = 0, z: float = 0) -> S
     """Copies that are these distances apart, centred sideways and stacked upwards."""
     middle = (count - 1) / 2
     return join(shape.at((n - middle) * x, n * y, (n - middle) * z) for n in range(count))
-
-
-def around(shape: Shape, count: int) -> Shape:
-    return join(shape.turned(y=360 * index / count) for index in range(count))
-
-
-def two_sided(shape: Shape) -> Shape:
-    return shape + Shape(shape.corners[:, ::-1], shape.paint[:, ::-1])
-
-
-def only(shape: Shape, triangles: NDArray[np.bool_]) -> Shape:
-    return Shape(shape.corners[triangles], shape.paint[triangles])
 
 
 def tinted(shape: Shape, colour: ArrayLike, share: ArrayLike) -> Shape:

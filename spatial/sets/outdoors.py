@@ -13,7 +13,7 @@ from stateworld.spatial.colours import Colour, rgb
 from stateworld.spatial.picture import Atmosphere, Plane
 from stateworld.spatial.sets import sky
 from stateworld.spatial.sets.finishing import Group, finished
-from stateworld.spatial.sets.kit import only, tinted
+from stateworld.spatial.sets.kit import tinted
 from stateworld.spatial.sets.light import CLEAR, DAY, Hour, Weather, conditions
 from stateworld.spatial.sets.model import Dressing, Floor, Set, made
 from stateworld.spatial.sets.scattering import Scatter, scattered
@@ -78,7 +78,7 @@ def build_land(kind: Land, floor: Floor, words: str) -> Set:
     ground = land(floor, clearing, *kind.ground)
     if kind.paving is not None:
         unpaved = (clearing.beyond(ground.corners[..., 0], ground.corners[..., 2]) > -0.5).any(axis=1)
-        ground = paving(kind.paving, clearing) + only(ground, np.asarray(unpaved)).at(y=-0.02)
+        ground = paving(kind.paving, clearing) + ground.where(np.asarray(unpaved)).at(y=-0.02)
     ground = tinted(ground, air.backdrop, 0.18 * weather.grey)
     groups = list(_clumps(kind, floor, clearing, hour, snow))
     if kind.water is not None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from stateworld.spatial.colours import rgb
 from stateworld.spatial.picture import Glow
-from stateworld.spatial.sets.kit import blob, dial, only, tinted
+from stateworld.spatial.sets.kit import blob, dial, tinted
 from stateworld.spatial.sets.light import CLEAR, NIGHT, Hour, Weather
 from stateworld.spatial.shapes import Shape, join, painted, sheet
 from stateworld.spatial.transforms import ZERO, Array, between, heading, rotation, vector
@@ -81,7 +81,7 @@ def _clouds(hour: Hour, weather: Weather) -> Shape:
     normals = bank.normals()
     light = 0.72 + 0.22 * normals[:, 1] + 0.16 * normals @ hour.outdoors.towards_sun
     bank = tinted(tinted(bank, hour.cloud, 1), _colour_towards(hour, bank.corners), (1 - light[:, None]) * 1.1)
-    return only(bank, (normals * bank.corners[:, 0]).sum(axis=1) < 0)
+    return bank.where((normals * bank.corners[:, 0]).sum(axis=1) < 0)
 
 
 def _orb(hour: Hour) -> Shape:

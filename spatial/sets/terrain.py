@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from stateworld.spatial.colours import rgb
-from stateworld.spatial.sets.kit import only, tinted
+from stateworld.spatial.sets.kit import tinted
 from stateworld.spatial.sets.light import Hour
 from stateworld.spatial.sets.model import Floor
 from stateworld.spatial.sets.surfaces import Surface, covering
@@ -79,7 +79,7 @@ def land(floor: Floor, clearing: Clearing, colour: str, worn: str, far: str) -> 
     reach = (_HORIZON + clearing.radius) * np.sinh(steepness * rings) / math.sinh(steepness) / np.hypot(u, v)
     x, z = u * reach, np.maximum(v * reach, clearing.shore)
     ground = sheet(np.stack([x, clearing.height(x, z), z], axis=-1), rgb(colour))
-    ground = only(ground, ground.corners[..., 2].max(axis=1) > clearing.shore)
+    ground = ground.where(ground.corners[..., 2].max(axis=1) > clearing.shore)
     x, _, z = np.moveaxis(ground.corners, 2, 0)
     ground = tinted(ground, rgb(far), 0.5 + 0.5 * np.sin(x * 0.35) * np.cos(z * 0.3) - 4 / (1 + np.hypot(x, z)))
     out = np.hypot(x / (floor.half_width + 0.9), z / (floor.half_depth + 0.9))
@@ -93,7 +93,7 @@ def paving(surface: Surface, clearing: Clearing) -> Shape:
     south = clearing.z + side / 2
     slabs = covering(surface, side, south - north).turned(x=-90).at(clearing.x - side / 2, 0, south)
     cells = slabs.corners.reshape(-1, 18, 3).mean(axis=1)
-    slabs = only(slabs, (clearing.beyond(cells[:, 0], cells[:, 2]) < 1.3).repeat(len(slabs.corners) // len(cells)))
+    slabs = slabs.where((clearing.beyond(cells[:, 0], cells[:, 2]) < 1.3).repeat(len(slabs.corners) // len(cells)))
     # Those at the edge are cut to the circle.
     middle, beyond = np.array([clearing.x, 0, clearing.z]), clearing.beyond(*slabs.corners[..., ::2].T).T
     squeeze = (clearing.radius + 0.8) / (clearing.radius + beyond.clip(0.8))

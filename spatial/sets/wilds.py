@@ -3,7 +3,7 @@
 import numpy as np
 
 from stateworld.spatial.colours import rgb
-from stateworld.spatial.sets.kit import around, blob, block, polygon, row, spun, tinted, tube, two_sided
+from stateworld.spatial.sets.kit import blob, block, polygon, row, spun, tinted, tube
 from stateworld.spatial.shapes import Shape, join, sheet
 
 _BARK = "#755038"
@@ -43,8 +43,8 @@ def palm() -> Shape:
     spine = np.array([0.0, 0.5, 1.05, 1.6])[:, None]
     across = np.array([0.03, 0.26, 0.24, 0.0])[:, None] * (1, 0, -1)
     droop = spine * (0.75 - 0.66 * spine) - 0.5 * abs(across)
-    frond = two_sided(sheet(np.stack([across, droop, spine + 0 * across], axis=-1), rgb("#58a552"))).mottled(0.05)
-    return trunk + around(frond, 5).at(0.46, 2.8)
+    frond = sheet(np.stack([across, droop, spine + 0 * across], axis=-1), rgb("#58a552")).two_sided().mottled(0.05)
+    return trunk + frond.around(5).at(0.46, 2.8)
 
 
 def islet() -> Shape:
