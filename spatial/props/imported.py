@@ -17,7 +17,7 @@ from stateworld.core import RenderError, StateworldError, limits
 from stateworld.core.errors import describe
 from stateworld.spatial.colours import Colour
 from stateworld.spatial.props.gltf_vetting import vet_gltf
-from stateworld.spatial.props.vetting import Texture, Vetted, at_most, vet_obj
+from stateworld.spatial.props.vetting import STANDS_FOR, Texture, Vetted, at_most, vet_obj
 from stateworld.spatial.shapes import Shape, join, painted
 from stateworld.spatial.transforms import Array, apply
 
@@ -102,7 +102,7 @@ def _sample_textures(meshes: list[Any], model: Vetted) -> Iterator[tuple[int, Ar
 def _texture_of(material: Any, model: Vetted) -> Texture | None:
     if model.kind == "gltf":
         return model.textures.get(material.name)
-    return None if material.image is None else model.textures.get(material.image.info.get("file_path", ""))
+    return None if material.image is None else model.textures.get(material.image.info.get(STANDS_FOR, ""))
 
 
 def _decode(texture: Texture) -> Image.Image:
@@ -127,7 +127,7 @@ def _plain_paint(visual: Any, faces: Any, is_linear: bool) -> Array | None:
     material = getattr(visual, "material", None)
     if material is None:
         plain = visual.vertex_colors[faces][..., :3] / 255 if visual.defined else None
-    elif not is_linear and material.image is not None and "file_path" not in material.image.info:
+    elif not is_linear and material.image is not None and STANDS_FOR not in material.image.info:
         return None  # trimesh made this material up, for an object that has none.
     elif (per_vertex := visual.vertex_attributes.get("color")) is not None:
         plain = trimesh.visual.to_rgba(per_vertex)[faces][..., :3] / 255

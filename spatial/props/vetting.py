@@ -4,20 +4,22 @@ trimesh builds whatever a header asks for, and opens textures in any format, som
 So it gets no path and no texture.
 """
 
+import io
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from stateworld.core import StateworldError, limits
 from stateworld.core.files import file_within
 from stateworld.core.model_files import companions, obj_text
-from stateworld.core.pictures import png_bytes
 
 MOST_PIECES = 10_000
 """Objects, nodes, meshes or materials in one model."""
+STANDS_FOR = "stands_for"
+"""The key, in the `info` of an OBJ material's picture, of the texture that it stands for."""
 
 _MOST_VERTEX_LINES = 10 * limits.MODEL_TRIANGLES
 
@@ -44,8 +46,8 @@ def vet_obj(model: Path) -> Vetted:
     at_most(sum(max(count - 2, 1) for count in corners), limits.MODEL_TRIANGLES, "triangles")
     at_most(text.count("\nv"), _MOST_VERTEX_LINES, "vertices, normals and texture coordinates")
     at_most(text.count("\no ") + text.count("usemtl "), MOST_PIECES, "objects and changes of material")
-    # A blank stands in for each texture, and the material then says which it was.
-    files = dict.fromkeys(paths, png_bytes(Image.new("L", (1, 1))))
+    at_most(len(paths), MOST_PIECES, "textures")
+    files = {name: _blank_for(name) for name in paths}
     if library := re.search(r"^mtllib +(\S.*)", text, re.M):  # trimesh reads only the first.
         materials = obj_text(paths[library[1]])
         at_most(max(map(materials.lower().count, ("newmtl", "map_kd"))), MOST_PIECES, "materials")
@@ -61,3 +63,10 @@ def linked_files(model: Path) -> dict[str, Path]:
 def at_most(count: int, limit: int, things: str) -> None:
     if count > limit:
         raise StateworldError(f"it has more than the limit of {limit:,} {things}. Simplify it")
+
+
+def _blank_for(name: str) -> bytes:
+    label = PngImagePlugin.PngInfo()
+    label.add_text(STANDS_FOR, name)
+    Image.new("L", (1, 1)).save(blank := io.BytesIO(), "PNG", pnginfo=label)
+    return blank.getvalue()
