@@ -12,12 +12,15 @@ WAN_A14B = Abilities(anchor="required", side_step=16, fps=16, lengths=tuple(rang
 WAN_TOKENS = 512
 
 H3 = Abilities(anchor="optional", last_frame=True, sound=True, side_step=32, lengths=tuple(range(107, 363, 17)))
-H3_REFERENCE = replace(H3, references=7, preview=True)
+H3_REFERENCE = replace(H3, soft_anchor=True, references=7, preview=True)
 """It takes nine pictures, the anchor and the last frame among them."""
 
+_SEEDS = 2**63
 
-def with_length(request: RenderRequest, abilities: Abilities) -> RenderRequest:
-    """A request that leaves its length open gets the shortest that its events fit in, at the model's own rate."""
+
+def made_definite(request: RenderRequest, abilities: Abilities) -> RenderRequest:
+    """With a seed that every model takes. An open length becomes the shortest that the events fit in."""
+    request = replace(request, seed=request.seed % _SEEDS)
     if request.frames is not None:
         return request
     return replace(request, frames=fit(request, abilities).request.frames, fps=abilities.fps)

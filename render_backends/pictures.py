@@ -1,13 +1,19 @@
-"""Bringing a picture to a model's size without stretching it. Pillow is imported on first use."""
+"""Bringing pictures to a model's size, unstretched, and previews to its rate. Pillow is imported on first use."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from stateworld.core import read_frames
 from stateworld.core.rendering.abilities import Size
+from stateworld.core.rendering.stills import read_first_frame
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+    from stateworld.core.rendering.video import Pixels
 
 
 def cropped(picture: Image, size: Size) -> Image:
@@ -27,3 +33,28 @@ def matted(picture: Image, size: Size, colour: str) -> Image:
     scaled = picture.resize((width, height), Image.Resampling.LANCZOS)
     mat.paste(scaled, ((size[0] - width) // 2, (size[1] - height) // 2))
     return mat
+
+
+def retimed(preview: Path, fps: int, fit: Callable[[Image], Image]) -> Iterator[Image]:
+    """The frame that shows at each of `fps` instants a second, whatever the clip's own rate and however it varies."""
+    from PIL import Image
+
+    made = 0
+    for until, pixels in _until_when(preview, 1 / fps):
+        if (repeats := round(until * fps) - made) > 0:
+            yield from [fit(Image.fromarray(pixels))] * repeats
+            made += repeats
+    if not made:  # It is over before the first instant is.
+        yield fit(Image.fromarray(read_first_frame(preview)))
+
+
+def _until_when(clip: Path, gap: float) -> Iterator[tuple[float, Pixels]]:
+    """Each frame, with the time that it ends. The last lasts as long as the one before it, or else for `gap`."""
+    since, shown = 0.0, None
+    for seconds, pixels in read_frames(clip):
+        if shown is not None:
+            yield seconds, shown
+            gap = seconds - since
+        since, shown = seconds, pixels
+    if shown is not None:
+        yield since + gap, shown

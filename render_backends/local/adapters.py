@@ -30,6 +30,8 @@ class Adapter(Struct, frozen=True):
 def adapter_scale(adapter: Adapter, path: Path) -> float:
     """What to multiply the adapter by. It raises if the file is not a plain LoRA."""
     header = read_header(path)
+    if path.suffix != ".safetensors":  # diffusers would take it for a pickle.
+        raise BackendUnavailable(f"the name of {path} must end in .safetensors. Rename it.")
     ranks = {tensor.shape[0] for key, tensor in header.tensors.items() if _has(key, _DOWN)}
     others = [key for key in header.tensors if not (_has(key, _DOWN + _UP) or key.endswith(".alpha"))]
     if others or not ranks:

@@ -10,12 +10,10 @@ from stateworld.core import Clip, ClipWriter, Progress, RenderError, RenderReque
 from stateworld.render_backends.local.memory import is_denoiser
 from stateworld.render_backends.local.model import Drawing, Model
 
-_SEEDS = 2**63
-
 
 def draw(model: Model[Any], pipeline: Any, request: RenderRequest, prompt: str, report: Report) -> Drawing:
     # Noise from the CPU is the same on every device.
-    generator = torch.Generator().manual_seed(request.seed % _SEEDS)
+    generator = torch.Generator().manual_seed(request.seed)
     common = {"prompt": prompt, "num_frames": request.frames, "generator": generator, "output_type": "pt"}
     report(Progress(0, 1, doing="reading the prompt"))
     with _reporting(pipeline, report):

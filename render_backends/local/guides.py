@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from stateworld.core import RenderError, RenderRequest, read_frames, read_picture
+from stateworld.core import RenderRequest, read_picture
 from stateworld.core.rendering.abilities import Size
-from stateworld.render_backends.pictures import cropped
+from stateworld.render_backends.pictures import cropped, retimed
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -19,14 +20,10 @@ def keyframe(path: Path | None, size: Size) -> Image | None:
     return None if path is None else cropped(read_picture(path), size)
 
 
-def guide_frames(path: Path, request: RenderRequest) -> tuple[list[Image], tuple[str, ...]]:
-    """Exactly as many frames as the clip will have, and a note if the guide had another number."""
-    from PIL import Image
-
+def fitted_preview(path: Path, request: RenderRequest) -> tuple[list[Image], tuple[str, ...]]:
+    """Exactly as many frames as the clip will have, and a note if the preview had another length."""
     count = request.frames or 0
-    frames = [cropped(Image.fromarray(pixels), request.size) for _, pixels in islice(read_frames(path), count + 1)]
-    if not frames:
-        raise RenderError(f"the preview {path} has no frames")
+    frames = list(islice(retimed(path, request.fps, partial(cropped, size=request.size)), count + 1))
     if len(frames) > count:
         return frames[:count], ("The preview is longer than the clip, so only its start was used.",)
     if len(frames) < count:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from stateworld.core import Prompt, RenderError, RenderRequest, Sound, read_picture
 from stateworld.render_backends import known_models
 from stateworld.render_backends.local.adapters import Adapter
-from stateworld.render_backends.local.guides import guide_frames, keyframe
+from stateworld.render_backends.local.guides import fitted_preview, keyframe
 from stateworld.render_backends.local.model import Components, Drawing, Index, Model, has_class
 from stateworld.render_backends.local.options import ModelOptions, Positive, Source
 from stateworld.render_backends.pictures import matted
@@ -157,7 +157,7 @@ class H3Reference(_H3[ReferenceOptions]):
         references = [MiniMaxH3ImageReference(self._picture(path, request)) for path in reference_pictures(request)]
         notes: tuple[str, ...] = ()
         if request.preview is not None:
-            frames, notes = guide_frames(request.preview.path, request)
+            frames, notes = fitted_preview(request.preview.path, request)
             references.append(MiniMaxH3VideoReference(frames, fps=request.fps))
         if not references:
             fix = 'Use h3 for text alone, or set `keyframes = "clay"`.'

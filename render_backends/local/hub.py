@@ -1,5 +1,6 @@
 """Files from huggingface.co, through its own client and cache."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterator, Sequence
@@ -25,7 +26,7 @@ class HubFile(Struct, frozen=True):
 def parse_hub_name(source: str) -> HubFile | None:
     """OWNER/NAME or OWNER/NAME/FILE, unless it is a path on this machine."""
     match = _NAME.fullmatch(source)
-    return HubFile(match[1], match[2] or "") if match and not Path(source).exists() else None
+    return HubFile(match[1], match[2] or "") if match and not os.path.lexists(source) else None
 
 
 def cached(file: HubFile) -> Path | None:

@@ -10,6 +10,7 @@ from stateworld.render_backends.local.model import Components, Drawing, GuidedMo
 from stateworld.render_backends.local.options import GuidedOptions, Source
 
 _SINGLE_QUOTES = str.maketrans(dict.fromkeys('"“”', "'"))
+_LETTERED = "The prompt has double quotes, and HunyuanVideo draws what is inside them as lettering."
 
 
 class HunyuanOptions(GuidedOptions, frozen=True, kw_only=True):
@@ -39,7 +40,10 @@ class Hunyuan(GuidedModel[HunyuanOptions]):
     def prompt(self, request: RenderRequest) -> Prompt:
         # Whatever is in double quotes goes to a glyph encoder, to be drawn as lettering.
         prompt = super().prompt(request)
-        return replace(prompt, text=prompt.text.translate(_SINGLE_QUOTES))
+        plain = prompt.text.translate(_SINGLE_QUOTES)
+        if request.words and plain != request.words:
+            return replace(prompt, notes=(_LETTERED,))
+        return replace(prompt, text=plain)
 
     def assemble(self, components: Components, index: Index) -> Any:
         from diffusers import HunyuanVideo15ImageToVideoPipeline

@@ -6,6 +6,8 @@ component's failure and goes on without it.
 
 import logging
 import warnings
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -105,25 +107,28 @@ def _load_component(checkpoint: Checkpoint, name: str, dtype: Any) -> Any:
         raise _failed(folder, f"it needs code from {quote(library)}, and a model's own code is never run")
     try:
         kind = simple_get_class_obj(library, class_name)
-        return _load_module(kind, folder, dtype) if issubclass(kind, torch.nn.Module) else _load_plain(kind, folder)
+        # Left unsaid, transformers asks on the terminal whether to run the code that a config names.
+        refusal = {"trust_remote_code": False} if library == "transformers" else {}
+        load = partial(kind.from_pretrained, str(folder), **refusal)
+        return _load_module(load, dtype) if issubclass(kind, torch.nn.Module) else _load_plain(load, name)
     except Exception as error:
         if devices.is_out_of_memory(error):
             raise
         raise _failed(folder, " ".join(describe(error).split())[:_LONGEST_REASON]) from error
 
 
-def _load_module(kind: Any, folder: Path, dtype: Any) -> Any:
-    module, found = kind.from_pretrained(str(folder), dtype=dtype, use_safetensors=True, output_loading_info=True)
+def _load_module(load: Callable[..., Any], dtype: Any) -> Any:
+    module, found = load(dtype=dtype, use_safetensors=True, output_loading_info=True)
     # The libraries only warn, and fill the gaps with noise. A text encoder's output layer is never used.
     if missing := sorted(key for key in found["missing_keys"] if not key.startswith("lm_head.")):
         raise BackendUnavailable(f"it lacks {len(missing)} of its weights, such as {missing[0]}")
     return module.eval()
 
 
-def _load_plain(kind: Any, folder: Path) -> Any:
-    component = kind.from_pretrained(str(folder))
+def _load_plain(load: Callable[[], Any], name: str) -> Any:
+    component = load()
     # A tokenizer whose files are missing loads without a word, and reads every prompt as the same.
-    if folder.name.startswith("tokenizer") and component.encode("open") == component.encode("shut"):
+    if name.startswith("tokenizer") and component.encode("open") == component.encode("shut"):
         raise BackendUnavailable("it has no vocabulary")
     return component
 

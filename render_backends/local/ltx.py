@@ -71,7 +71,8 @@ class Ltx(_Ltx[LtxOptions]):
     def prompt(self, request: RenderRequest) -> Prompt:
         prompt = super().prompt(request)
         if scripts := sorted(scripts_in(prompt.text)):
-            note = f"{self.title} cannot read {listed(scripts)}, so much of the prompt is lost. Try --language en."
+            fix = "" if request.words else " Try --language en."
+            note = f"{self.title} cannot read {listed(scripts)}, so much of the prompt is lost.{fix}"
             return replace(prompt, notes=(*prompt.notes, note))
         return prompt
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from stateworld.core import BackendUnavailable, Clip, Progress, Prompt, RenderError, RenderRequest, Report, log
 from stateworld.core.errors import INSTALL_MODELS, describe
-from stateworld.render_backends.known_models import with_length
+from stateworld.render_backends.known_models import made_definite
 from stateworld.render_backends.local.diagnosis import require_packages
 from stateworld.render_backends.local.model import Drawing, Model
 
@@ -26,14 +26,14 @@ class LocalRenderer:
         self._loaded: LoadedModel | None = None
 
     def prompt(self, request: RenderRequest) -> Prompt:
-        return Prompt(request.words) if request.words else self._model.prompt(with_length(request, self.abilities))
+        return self._model.prompt(made_definite(request, self.abilities))
 
     def load(self, report: Report) -> None:
         loaded = self._start(report)
         self._within_memory(loaded, lambda: loaded.load(report), BackendUnavailable)
 
     def render(self, request: RenderRequest, report: Report) -> Clip:
-        request = with_length(request, self.abilities)
+        request = made_definite(request, self.abilities)
         self._require_fitted(request)
         prompt = self.prompt(request)
         self.load(report)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from stateworld.core import Prompt, RenderRequest, read_picture
 from stateworld.render_backends.known_models import WAN, WAN_A14B, WAN_TOKENS
 from stateworld.render_backends.local.adapters import Adapter
-from stateworld.render_backends.local.guides import guide_frames, keyframe
+from stateworld.render_backends.local.guides import fitted_preview, keyframe
 from stateworld.render_backends.local.model import Components, Drawing, GuidedModel, Index, class_in, has_class
 from stateworld.render_backends.local.options import GuidedOptions, Positive, Source
 from stateworld.render_backends.pictures import matted
@@ -178,7 +178,7 @@ class WanVace(_Wan[VaceOptions]):
         if preview is None:  # Mid-grey is how VACE is told that a frame has no control.
             return [Image.new("RGB", request.size, (128, 128, 128))] * (request.frames or 0), ()
         depth = self._depth(request)
-        frames, notes = guide_frames(depth or preview.path, request)
+        frames, notes = fitted_preview(depth or preview.path, request)
         if depth is None and self.options.control == "depth":
             notes = ("The preview has no depth map, so its picture was the control.", *notes)
         return frames, notes

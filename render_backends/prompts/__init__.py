@@ -1,4 +1,7 @@
-"""From a render request to the words that a video model reads. Each dialect is a pure function of the request."""
+"""From a render request to the words that a model reads. Each dialect is a pure function of the request.
+
+A request that brings its own `words` gets them back from every dialect, as they are.
+"""
 
 from stateworld.render_backends.prompts.h3 import h3_base
 from stateworld.render_backends.prompts.h3_references import h3_reference, reference_pictures

@@ -31,6 +31,8 @@ _QUIET = "The setting has its own quiet ambience."
 
 def h3_base(request: RenderRequest) -> Prompt:
     """The three-field form: for text alone, or with an anchor, a last frame or both."""
+    if request.words:
+        return Prompt(request.words)
     board = draw_storyboard(request)
     has_first, has_last = request.anchor is not None, request.last_frame is not None
     header = (_BOTH_FRAMES if has_first else _LAST_FRAME) if has_last else _FIRST_FRAME * has_first

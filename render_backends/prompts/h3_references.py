@@ -30,11 +30,19 @@ class _Item(Struct, frozen=True):
 
 def reference_pictures(request: RenderRequest) -> tuple[Path, ...]:
     """The pictures in the order that `h3_reference` numbers them."""
-    return tuple(path for path in (request.anchor, *request.references, request.last_frame) if path is not None)
+    pictures = (request.anchor, *other_references(request), request.last_frame)
+    return tuple(path for path in pictures if path is not None)
+
+
+def other_references(request: RenderRequest) -> tuple[Path, ...]:
+    """Each reference once, unless it is there already as the anchor or the last frame. A picture costs H3 dearly."""
+    return tuple(path for path in dict.fromkeys(request.references) if path not in (request.anchor, request.last_frame))
 
 
 def h3_reference(request: RenderRequest) -> Prompt:
     """The six-section form. The model must be given `reference_pictures(request)`, and any preview as <Video 1>."""
+    if request.words:
+        return Prompt(request.words)
     board = draw_storyboard(request)
     pictures = [f"<Picture {number}>" for number in range(1, len(reference_pictures(request)) + 1)]
     first = pictures.pop(0) if request.anchor else ""

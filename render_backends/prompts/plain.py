@@ -17,6 +17,8 @@ def prose(request: RenderRequest, budget: int, *, sound: bool = False, sees_clay
 
     Only one that `sees_clay` is told to replace it. To one that gets a depth map, the words would suggest grey clay.
     """
+    if request.words:
+        return Prompt(request.words)
     board = draw_storyboard(request, sound=sound)
     dialect = Dialect(_spoken if sound else _mimed, _cut, guide="the guide video" if sees_clay else "")
     source = " from the reference picture" if request.references else ""

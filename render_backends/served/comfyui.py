@@ -14,9 +14,10 @@ from stateworld.core import Abilities, RenderError, RenderRequest, StateworldErr
 from stateworld.core.errors import unknown
 from stateworld.core.rendering.script import script_seconds
 from stateworld.core.settings import settings_file
+from stateworld.render_backends.prompts.h3_references import other_references
 from stateworld.render_backends.served.graph import REFERENCES, fill, read_graph
 from stateworld.render_backends.served.media import Allowance, keyframe, reference, whole_clip
-from stateworld.render_backends.served.models import choose_model
+from stateworld.render_backends.served.models import by_reference, choose_model
 from stateworld.render_backends.served.options import ComfyOptions
 from stateworld.render_backends.served.server import Server
 from stateworld.render_backends.served.service import JobId, Media, Order, Status
@@ -80,7 +81,8 @@ class ComfyUI:
         fields |= {"frames": frames, "fps": fps, "seconds": frames / fps}
         used, preview = self._graph.placeholders, request.preview
         keyframes = {"anchor": request.anchor, "anchor?": request.anchor, "last_frame": request.last_frame}
-        references = zip(REFERENCES, request.references, strict=False)
+        pictures = other_references(request) if by_reference(self.model, request) else request.references
+        references = zip(REFERENCES, pictures, strict=False)
         clips = {"preview": preview.path, "depth": preview.depth} if preview else {}
         files = (
             *((n, keyframe(path, request.size, Allowance())) for n, path in keyframes.items() if path and n in used),

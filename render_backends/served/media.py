@@ -3,18 +3,19 @@
 import io
 import math
 import tempfile
-from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from msgspec import Struct
 from PIL import Image
 
-from stateworld.core import ClipWriter, RenderError, RenderRequest, read_frames, read_picture
+from stateworld.core import ClipWriter, RenderError, RenderRequest, read_picture
 from stateworld.core.rendering.abilities import Size
+from stateworld.core.rendering.stills import read_first_frame
 from stateworld.core.rendering.video import opened_clip
 from stateworld.render_backends.known_models import H3
-from stateworld.render_backends.pictures import cropped, matted
+from stateworld.render_backends.pictures import cropped, matted, retimed
 from stateworld.render_backends.prompts import reference_pictures
 from stateworld.render_backends.served.service import Media
 
@@ -56,8 +57,7 @@ def h3_references(request: RenderRequest, allowance: Allowance) -> tuple[list[Me
     media = [reference(path, allowance, request.size if path in ends else None) for path in reference_pictures(request)]
     if request.preview is None:
         return media, ()
-    preview, seconds = _h3_preview(request.preview.path, allowance.clip)
-    is_cut = seconds > _PREVIEW_FRAMES[-1] / H3.fps + 0.1  # H3's own longest clip is two frames over.
+    preview, is_cut = _h3_preview(request.preview.path, allowance.clip)
     return [*media, preview], ("The preview was cut to the 15 s that H3 takes.",) * is_cut
 
 
@@ -99,46 +99,36 @@ def _allowed_size(size: Size, most_short_side: int) -> Size:
     return (wide, narrow) if width >= height else (narrow, wide)
 
 
-def _h3_preview(path: Path, most_bytes: int) -> tuple[Media, float]:
-    """Silent H.264 at 24 frames a second, lasting 2 to 15 s, and how long the original was.
+def _h3_preview(path: Path, most_bytes: int) -> tuple[Media, bool]:
+    """Silent H.264 at 24 frames a second, lasting 2 to 15 s, and whether its end was lost.
 
     A soundtrack would count as one more reference, which the prompt does not name.
     """
+    height, width, _ = read_first_frame(path).shape
     with opened_clip(path) as container:
-        if not container.streams.video:
-            raise RenderError(f"the preview {path} holds no video")
         stream = container.streams.video[0]
-        codec = stream.codec_context
-        size, rate, frames = (codec.width, codec.height), float(stream.average_rate or H3.fps), stream.frames
-        is_plain = codec.name == "h264" and rate == H3.fps and not container.streams.audio
-    media, short_side = whole_clip(path), max(min(size), _SHORTEST_SIDE)
-    is_ready = is_plain and frames in _PREVIEW_FRAMES and size == _allowed_size(size, short_side)
+        is_plain = stream.name == "h264" and stream.average_rate == H3.fps and stream.width == width
+        is_ready = is_plain and stream.frames in _PREVIEW_FRAMES and not container.streams.audio
+        seconds = float((stream.duration or 0) * (stream.time_base or 0))
+    media, short_side = whole_clip(path), max(min(width, height), _SHORTEST_SIDE)
+    is_ready = is_ready and (width, height) == _allowed_size((width, height), short_side)
     while not (is_ready and len(media.content) <= most_bytes):
         if short_side < _SHORTEST_SIDE:
             raise RenderError(f"the preview does not fit in the service's {most_bytes / 10**6:g} MB")
-        width, height = _allowed_size((size[0] + size[0] % 2, size[1] + size[1] % 2), short_side + short_side % 2)
-        media, is_ready, short_side = _encode_again(path, rate, (width, height)), True, short_side * 2 // 3
-    return media, frames / rate
+        size = _allowed_size((width + width % 2, height + height % 2), short_side + short_side % 2)
+        media, is_ready, short_side = _encode_again(path, size), True, short_side * 2 // 3
+    return media, round(seconds * H3.fps) > H3.lengths[-1]  # H3's own longest clip is two frames over.
 
 
-def _encode_again(path: Path, rate: float, size: Size) -> Media:
+def _encode_again(path: Path, size: Size) -> Media:
+    """A short clip rests on its last frame."""
+    pictures = retimed(path, H3.fps, lambda frame: matted(frame, size, _MARGIN))
     with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder) / "preview.mp4"
+        copy, frames = Path(folder) / "preview.mp4", 0
         with ClipWriter(copy, size, H3.fps) as writer:
-            for picture in _retimed(path, rate, size):
-                writer.add(np.asarray(picture))
+            for picture in islice(pictures, _PREVIEW_FRAMES[-1]):
+                writer.add(pixels := np.asarray(picture))
+                frames += 1
+            for _ in range(frames, _PREVIEW_FRAMES[0]):
+                writer.add(pixels)
         return whole_clip(copy)
-
-
-def _retimed(path: Path, rate: float, size: Size) -> Iterator[Image.Image]:
-    """The frame that shows at each of H3's instants. A short clip rests on its last."""
-    made, picture = 0, None
-    for seconds, pixels in read_frames(path):
-        picture = matted(Image.fromarray(pixels), size, _MARGIN)
-        while made < min(round((seconds + 1 / rate) * H3.fps), _PREVIEW_FRAMES[-1]):
-            yield picture
-            made += 1
-        if made == _PREVIEW_FRAMES[-1]:
-            return
-    if picture is not None:
-        yield from [picture] * (_PREVIEW_FRAMES[0] - made)

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from stateworld.core import Abilities, Prompt, RenderRequest, StateworldError
 from stateworld.core.rendering.abilities import Size
 from stateworld.render_backends.known_models import H3, H3_REFERENCE, WAN, WAN_A14B, WAN_TOKENS
-from stateworld.render_backends.prompts import h3_base, h3_reference, prose
+from stateworld.render_backends.prompts import count_tokens, h3_base, h3_reference, prose
 from stateworld.render_backends.served.options import ModelOptions
 
 H3_RATIOS = {"21:9": 21 / 9, "16:9": 16 / 9, "4:3": 4 / 3, "1:1": 1.0, "3:4": 3 / 4, "9:16": 9 / 16}
@@ -71,6 +71,9 @@ def recognise(served: str) -> list[str]:
 
 def write_prompt(model: Model, request: RenderRequest) -> Prompt:
     if model.dialect == "prose":
+        if count_tokens(request.words) > model.prompt_tokens:
+            note = f"The prompt may be over the model's {model.prompt_tokens} tokens, so its end may go unread."
+            return Prompt(request.words, (note,))
         return prose(request, model.prompt_tokens, sound=model.abilities.sound, sees_clay=model.sees_clay)
     return h3_reference(request) if by_reference(model, request) else h3_base(request)
 

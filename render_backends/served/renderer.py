@@ -7,7 +7,7 @@ from pathlib import Path
 
 from stateworld.core import Abilities, Clip, Progress, Prompt, RenderError, RenderRequest, Report, log
 from stateworld.core.errors import writing
-from stateworld.render_backends.known_models import with_length
+from stateworld.render_backends.known_models import made_definite
 from stateworld.render_backends.served.background import run_reporting
 from stateworld.render_backends.served.delivery import Delivery, differences, inspect_clip
 from stateworld.render_backends.served.models import write_prompt
@@ -35,12 +35,10 @@ class ServedRenderer(ABC):
         self.abilities = abilities
 
     def prompt(self, request: RenderRequest) -> Prompt:
-        if request.words:
-            return Prompt(request.words)
-        return write_prompt(self._service.model, with_length(request, self.abilities))
+        return write_prompt(self._service.model, made_definite(request, self.abilities))
 
     def render(self, request: RenderRequest, report: Report) -> Clip:
-        request = with_length(request, self.abilities)
+        request = made_definite(request, self.abilities)
         download = request.out.with_name(f"{request.out.name}.part")
         try:
             delivery, notes = run_reporting(partial(self._make, request, download), report)

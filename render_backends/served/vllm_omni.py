@@ -28,6 +28,8 @@ class VllmOmni(VideosService):
         if self.model.is_h3:
             return self._h3_order(request, fields)
         fields |= {"num_frames": request.frames, "fps": self.model.abilities.fps}
+        if self.model.abilities.sound:
+            fields.setdefault("generate_sound", True)
         if request.anchor is None:
             return Order(fields)
         return Order(fields, (("input_reference", keyframe(request.anchor, request.size, Allowance())),))

@@ -4,7 +4,20 @@ import random
 import re
 from pathlib import Path
 
-from stateworld.core import Beat, EntityView, Event, Line, Moment, RenderRequest, SceneView, Viewpoint, VisualScript
+from msgspec.structs import replace
+
+from stateworld.core import (
+    Beat,
+    EntityView,
+    Event,
+    Line,
+    Moment,
+    Prompt,
+    RenderRequest,
+    SceneView,
+    Viewpoint,
+    VisualScript,
+)
 from stateworld.core.rendering.script import check_script
 
 IDS = "abcdefgh"
@@ -60,3 +73,8 @@ def test_any_script_has_a_prompt(dialect):
         assert not re.search(r"  | [.,;](?!\.)|,,|\bNone\b", prompt.text), seed
         cuts = re.findall(r"\[Shot \d\] At (\S+),", prompt.text)
         assert cuts == sorted(set(cuts) - {"00:00.000"})
+
+
+def test_a_request_s_own_words_are_left_as_they_are(dialect):
+    words = ' <Picture 1>: "门" (opens)\n' * 1000
+    assert dialect(replace(any_request(random.Random(0)), words=words)) == Prompt(words)

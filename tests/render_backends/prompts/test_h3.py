@@ -109,3 +109,13 @@ def test_speech_is_cut_to_the_clip(turn):
     assert "末班车即将进站。</d>" in short.text
     assert "speech is cut" in short.notes[0]
     assert (long.text.count("puss"), long.notes) == (10, ())
+
+
+@pytest.mark.parametrize(("references", "kept"), [("a", "az"), ("zra", "arz"), ("rsr", "arsz")])
+def test_a_reference_that_is_there_already_is_neither_sent_nor_numbered(turn, references, kept):
+    request = turn("vault", "open_chest", anchor=Path("a"), references=(*map(Path, references),), last_frame=Path("z"))
+    assert "".join(map(str, reference_pictures(request))) == kept
+    text = h3_reference(request).text
+    assert set(re.findall(r"<Picture (\d)>", text)) == set("1234"[: len(kept)])
+    assert f"ends on <Picture {len(kept)}>" in text
+    assert ("the look of the world in <Picture 2>" in text) == (len(kept) > 2)

@@ -62,7 +62,7 @@ class Mute:
 
 class Kiln(Mute):
     def prompt(self, request):
-        return Prompt(" ".join(("Fire", *request.script.captions)), ("a note",))
+        return Prompt(request.words or " ".join(("Fire", *request.script.captions)), ("a note",))
 
 
 @hookimpl

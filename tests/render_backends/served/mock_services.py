@@ -106,7 +106,9 @@ class VllmOmni(_Videos):
         size = (int(form["width"]), int(form["height"]))
         if self.model == H3:
             return self._read_h3(form, files, size)
-        only(form, *_SAMPLING, *_GUIDED, "width", "height", "num_frames", "fps", "extra_params", "lora")
+        only(
+            form, *_SAMPLING, *_GUIDED, "width", "height", "num_frames", "fps", "generate_sound", "extra_params", "lora"
+        )
         # Any other model takes `input_references` for videos.
         require([file[0] for file in files] in ([], ["input_reference"]), "give one input_reference")
         media = [open_picture(file[3]) for file in files]

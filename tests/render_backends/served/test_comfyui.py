@@ -21,7 +21,7 @@ def name():
 
 @pytest.fixture
 def save(tmp_path):
-    def save(graph, file="mon graphe é.json"):
+    def save(graph, file="mon graphe é 图.json"):
         text = graph if isinstance(graph, str | bytes) else json.dumps(graph, indent=1)
         (tmp_path / file).write_bytes(text if isinstance(text, bytes) else text.encode())
         return tmp_path / file
@@ -62,6 +62,18 @@ def test_files_are_uploaded_and_go_in_under_the_servers_names(rig, save):
     rig.render(renderer, **pictures, preview=preview)
     *sent, clip = rig.mock.accepted[0].media
     assert ([middle(picture) for picture in sent], clip) == ([RED, YELLOW, BLUE], preview.path.read_bytes())
+
+
+@pytest.mark.parametrize(("model", "sent"), [("h3-ref", [RED]), ("wan", [RED, RED])])
+def test_a_graph_gets_the_pictures_that_the_prompt_numbers(rig, save, model, sent):
+    renderer = rig.create(graph=str(save(full_graph())), model=model)
+    rig.render(renderer, anchor=rig.picture(RED), references=(rig.picture(RED),))
+    assert [middle(picture) for picture in rig.mock.accepted[0].media] == sent
+
+
+def test_a_request_s_own_words_reach_the_graph_as_words(rig):
+    rig.render(words="a (gate:2) {{seed}}")
+    assert rig.mock.accepted[0].asked["1"]["inputs"]["text"] == r"Café noir. a \(gate:2\) {{seed}}"
 
 
 def test_what_a_clip_lacks_is_cut_out_of_the_graph(rig, save):

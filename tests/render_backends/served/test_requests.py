@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from stateworld.core import BackendUnavailable, Event, Moment, check_renderer, read_frames
+from stateworld.core import BackendUnavailable, Event, Moment, RenderError, check_renderer, read_frames
 from stateworld.core.rendering.protocols import Prompted
 from tests.render_backends.served.mock_server import h3_frames, h3_size
 from tests.render_backends.served.mock_services import H3, WAN
@@ -105,7 +105,7 @@ def test_h3_takes_text_or_keyframes(rig_up, name, given, task):
 @pytest.mark.parametrize("name", WITH_H3)
 def test_h3_takes_references_in_the_order_of_the_prompt(rig_up, name):
     rig = rig_up(name, model="h3-ref")
-    references = tuple(rig.picture(YELLOW, size) for size in [(10, 900), (3000, 40), *[(64, 64)] * 7])
+    references = tuple(rig.picture(YELLOW, size) for size in [(10, 300), (700, 40), *((64, 64 + n) for n in range(7))])
     preview = rig.preview(frames=48, fps=16, sound=True)
     rig.render(anchor=rig.picture(RED), references=references, last_frame=rig.picture(BLUE), preview=preview)
     [job] = rig.mock.accepted
@@ -163,6 +163,45 @@ def test_minimax_is_sent_a_long_turn_within_its_limit(rig_up):
     assert any("7000 characters" in note for note in clip.notes)
 
 
+@pytest.mark.parametrize("name", WITH_H3)
+def test_h3_by_reference_says_that_its_anchor_is_soft_and_sends_it_once(rig_up, name):
+    rig = rig_up(name, model="h3-ref")
+    rig.render(anchor=rig.picture(RED), references=(rig.picture(RED), rig.picture(BLUE)), words="<Picture 2> waves.")
+    [job] = rig.mock.accepted
+    assert ([middle(picture) for picture in job.media], prompt_of(job)) == ([RED, BLUE], "<Picture 2> waves.")
+    assert [rig.create(model=model).abilities.soft_anchor for model in ("h3", "h3-ref")] == [False, True]
+
+
+@pytest.mark.parametrize("name", VIDEOS)
+def test_a_request_s_own_words_are_sent_whole_with_a_note_if_they_may_be_too_long(rig):
+    words = 'The "门" opens. ' * 200
+    [note] = rig.render(words=words).notes
+    assert (prompt_of(rig.mock.accepted[0]), "over the model's 512 tokens" in note) == (words, True)
+    assert rig.create().prompt(rig.request(words="It opens.")).notes == ()
+
+
+def test_minimax_is_not_sent_words_that_are_over_its_limit(rig_up):
+    rig = rig_up("minimax")
+    with pytest.raises(RenderError, match=r"has 7,001 characters\. Cut it to MiniMax's 7,000"):
+        rig.render(words="门" * 7001)
+    assert not rig.mock.seen
+    assert rig.render(words="门" * 7000).path.is_file()
+
+
+@pytest.mark.parametrize(("seed", "sent"), [(-1, 2**63 - 1), (2**64 + 5, 5)])
+def test_any_seed_becomes_one_that_servers_take(rig_up, seed, sent):
+    rig = rig_up("sglang")
+    rig.render(seed=seed)
+    assert rig.mock.accepted[0].asked["seed"] == sent
+
+
+@pytest.mark.parametrize(("options", "asked"), [({}, None), ({"sound": True}, "true")])
+def test_vllm_omni_is_asked_for_the_sound_that_a_model_is_said_to_have(rig_up, options, asked):
+    rig = rig_up("vllm-omni", **options)
+    rig.render()
+    assert rig.mock.accepted[0].asked.get("generate_sound") == asked
+
+
 def test_vllm_omni_keeps_the_users_extra_params_beside_the_task(rig_up):
     rig = rig_up("vllm-omni", model="h3", extra={"extra_params": {"audio_flow_shift": 3}, "lora": {"name": "turbo"}})
     rig.render()
@@ -198,8 +237,8 @@ def test_a_model_with_a_name_of_its_own_is_taken_on_trust(rig_up):
 def test_a_clip_that_differs_is_kept_with_notes(rig):
     rig.mock.overrides = {"size": (32, 32), "frames": 9, "fps": 16}
     assert rig.render(rig.create(sound=True), frames=49).notes == (
-        "The server made the clip 32x32, not 64x32.",
-        "The server made 9 frames, not 49.",
-        "The server made 16 frames a second, not 24.",
+        "The server chose another size: 32x32, not 64x32.",
+        "The server chose another length: 9 frames, not 49.",
+        "The server chose another rate: 16 frames a second, not 24.",
         "The server made the clip without sound.",
     )
