@@ -2,7 +2,6 @@
 
 import re
 import runpy
-import subprocess
 import sys
 from collections import Counter
 from functools import cache
@@ -196,7 +195,8 @@ def test_the_page_and_its_sheets_are_fresh():
             assert drawn.info["Description"] == script["caption"](props), advice
 
 
-def test_the_script_names_a_prop_that_it_does_not_know():
-    result = subprocess.run([sys.executable, SCRIPT, "cup", "spaceship"], capture_output=True, encoding="utf-8")
-    assert result.returncode == 2
-    assert "no prop is called spaceship" in result.stderr
+def test_the_script_names_a_prop_that_it_does_not_know(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [str(SCRIPT), "cup", "spaceship"])
+    with pytest.raises(SystemExit, match="2"):
+        runpy.run_path(str(SCRIPT), run_name="__main__")
+    assert "no prop is called spaceship" in capsys.readouterr().err

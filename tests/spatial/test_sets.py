@@ -1,10 +1,12 @@
 import re
+from functools import cache
 
 import numpy as np
 import pytest
 from msgspec.structs import replace
 
 from stateworld.core import EntityView, SceneView
+from stateworld.spatial import composition
 from stateworld.spatial.cameras.camera import Camera, standing_at
 from stateworld.spatial.composition import Instant, compose
 from stateworld.spatial.gl.context import open_context
@@ -35,6 +37,20 @@ def each(kinds):
 
 def empty_set(words, camera, floor=FLOOR):
     return compose(Instant(Stage("here", words, floor, (0, 0, 0), 1.0), {}, camera))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def built_once():
+    """The stage keeps only a few sets, and each test here goes through them all."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(composition, "build_set", cache(build_set))
+        yield
+
+
+@pytest.fixture(scope="module")
+def silhouettes():
+    """Where the marker is seen with no set round it, by camera."""
+    return {}
 
 
 @pytest.fixture(scope="module")
@@ -123,7 +139,7 @@ def test_the_docs_example_drives_the_light_from_the_state():
 def test_a_set_leaves_level_room_wherever_an_entity_may_stand(kind):
     behind, before = (ELBOW_ROOM, OPEN_SIDE) if kind in ROOMS else (LEVEL_MARGIN, LEVEL_MARGIN)
     for floor in FLOORS:
-        built = build_set(floor, kind.name)
+        built = composition.build_set(floor, kind.name)
         shapes = built.shell, *(part.shape for part in built.atmosphere.scenery)
         corners, paint = (np.concatenate([getattr(shape, name) for shape in shapes]) for name in ("corners", "paint"))
         assert np.isfinite(corners).all()
@@ -146,16 +162,17 @@ def test_a_set_keeps_to_its_budget_of_triangles(kind):
 
 
 @each(KINDS)
-def test_no_camera_has_its_view_of_the_floor_blocked(kind, draw):
+def test_no_camera_has_its_view_of_the_floor_blocked(kind, draw, silhouettes):
     marker = Piece(box(2 * FLOOR.half_width, 1.3, 2 * FLOOR.half_depth, MAGENTA).glowing(), translation(0, 1.0, 0))
     for turn in range(10):
         camera = Camera((0, 1, 0), (6, 9, 15, 30, 8)[turn % 5], 20 + 36 * turn, (2, 12, 60)[turn % 3])
         picture = empty_set(kind.name, camera)
         air = replace(picture.atmosphere, vignette=0.0, halos=(), glare=None)
         dressed = replace(picture, atmosphere=air, pieces=(marker, *picture.pieces), glows=())
-        alone = magenta(draw(replace(dressed, atmosphere=replace(air, scenery=()), pieces=(marker,))))
-        assert alone.any()
-        assert (magenta(draw(dressed)) == alone).all(), camera
+        if turn not in silhouettes:
+            silhouettes[turn] = magenta(draw(replace(dressed, atmosphere=replace(air, scenery=()), pieces=(marker,))))
+        assert silhouettes[turn].any()
+        assert (magenta(draw(dressed)) == silhouettes[turn]).all(), camera
 
 
 @each(KINDS)
@@ -170,7 +187,8 @@ def test_a_set_has_no_gaps_whichever_way_one_looks(kind, draw):
 
 
 def test_a_wall_folds_away_smoothly_with_its_torches_but_their_light_stays():
-    back = next(part for part in build_set(FLOOR, "dungeon").atmosphere.scenery if part.front.normal == (0, 0, 1))
+    scenery = composition.build_set(FLOOR, "dungeon").atmosphere.scenery
+    back = next(part for part in scenery if part.front.normal == (0, 0, 1))
     wall = back.front.offset
 
     def seen(away):

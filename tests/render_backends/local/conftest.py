@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 import itertools
 import shutil
@@ -31,7 +32,13 @@ def sibling(name):
     need(importlib.util.find_spec("diffusers"), "needs the models extra")
     spec = importlib.util.spec_from_file_location(name, Path(__file__).with_name(f"{name}.py"))
     module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    # torch brings a million objects that last, and collections would go through them again and again.
+    gc.disable()
+    try:
+        spec.loader.exec_module(module)
+    finally:
+        gc.freeze()
+        gc.enable()
     return module
 
 
@@ -55,16 +62,18 @@ def hub_cache(tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
     """The folder of a backend's tiny model. Tests share it, and must not change it."""
-    root = tmp_path_factory.mktemp("modèles à moi")
+    root = tmp_path_factory.mktemp("modèles 模型 à moi")
 
     def tiny(name):
-        folder = root / name.removesuffix("-ref")
+        folder, models = root / name.removesuffix("-ref"), sibling("tiny_models")
         if not folder.exists():
             with warnings.catch_warnings(action="ignore"):
-                sibling("tiny_models").save(folder.name, folder)
+                models.save(folder.name, folder)
+            patch.setattr(models.diffusers.MiniMaxH3ModularPipeline, "text_encoder_layer", models.H3_LAYER)
         return folder
 
-    return tiny
+    with pytest.MonkeyPatch.context() as patch:
+        yield tiny
 
 
 @pytest.fixture
@@ -142,7 +151,8 @@ def ask(twins, picture, tmp_path):
 
     def ask(renderer, **changes):
         can = renderer.abilities
-        usual = {"script": twins[0], "size": SIZE, "anchor": picture(1), "frames": can.lengths[0], "fps": can.fps}
+        size = (2 * can.side_step, can.side_step)
+        usual = {"script": twins[0], "size": size, "anchor": picture(1), "frames": can.lengths[0], "fps": can.fps}
         return RenderRequest(out=tmp_path / f"{next(numbers)}.mp4", **usual | changes)
 
     return ask

@@ -48,7 +48,7 @@ def change_made_by(layer):
         ("h3", EIGHT_STEPS, {"alpha": "8"}, {}, 8, [1, 0.988, 0.973, 0.952, 0.923, 0.878, 0.8, 0.632, 0]),
         ("h3", LARGE, {"alpha": "128"}, {}, 128, [1, 0.947, 0.857, 0.667, 0]),
         ("h3-ref", REFERENCE, {"alpha": "8"}, {}, 8, [1, 0.973, 0.923, 0.8, 0]),
-        ("h3", "own.safetensors", {}, {"steps": 1}, RANK, [1, 0]),
+        ("h3", "我的 own.safetensors", {}, {"steps": 1}, RANK, [1, 0]),
         ("h3", "own.safetensors", {}, {"steps": 2, "turbo_alpha": 4, "shift": 3}, 4, [1, 0.75, 0]),
     ],
 )
@@ -110,3 +110,8 @@ def test_lightning_gives_each_denoiser_its_own_adapter_and_two_unguided_euler_st
 def test_an_adapter_that_does_not_fit_is_refused(tensors, metadata, options, message, save, create):
     with pytest.raises(BackendUnavailable, match=message):
         create("h3", turbo=save("own.safetensors", tensors, **metadata), **options).load(lambda progress: None)
+
+
+def test_an_adapter_that_diffusers_would_unpickle_is_refused(save, create):
+    with pytest.raises(BackendUnavailable, match=r"must end in \.safetensors\. Rename it"):
+        create("h3", turbo=save("own.bin", turbo())).load(lambda progress: None)

@@ -123,6 +123,11 @@ def test_the_hub_s_refusals_are_explained(failures, kind, message, hub, tiny, cr
     assert type(caught.value) is kind
 
 
+def test_a_hub_name_too_long_for_a_path_is_explained(create):
+    with pytest.raises(BackendUnavailable, match="is neither here nor on huggingface"):
+        load(create("wan", model="maker/" + "x" * 5000))
+
+
 def test_being_offline_is_explained(create):
     with pytest.raises(BackendUnavailable, match="maker/wan is not all downloaded, and HF_HUB_OFFLINE is set"):
         load(create("wan", model="maker/wan"))
@@ -181,6 +186,17 @@ def test_damage_is_named(message, own_copy, create):
     folder = own_copy("wan")
     DAMAGE[message](folder)
     with pytest.raises(BackendUnavailable, match=message):
+        load(create("wan", model=str(folder)))
+
+
+def test_code_that_comes_with_a_model_is_neither_run_nor_asked_about(own_copy, create, monkeypatch):
+    folder = own_copy("wan")
+    (folder / "tokenizer" / "theirs.py").write_text("class Theirs: ...")
+    code = {"AutoTokenizer": ["theirs.Theirs", "theirs.Theirs"]}
+    edit_json(folder / "tokenizer" / "tokenizer_config.json", tokenizer_class="Theirs", auto_map=code)
+    edit_json(folder / "model_index.json", tokenizer=["transformers", "AutoTokenizer"])
+    monkeypatch.setattr("builtins.input", lambda question: pytest.fail(f"it asked: {question}"))
+    with pytest.raises(BackendUnavailable, match=r"cannot load .*tokenizer: .*custom code"):
         load(create("wan", model=str(folder)))
 
 

@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 from PIL import Image
 
-from stateworld.core import Cancelled, Event, Moment, Preview, Prompt, RenderError, check_renderer, read_frames
+from stateworld.core import Cancelled, Event, Moment, Preview, RenderError, check_renderer, read_frames
 
 
 def differ(first, second):
@@ -26,7 +26,8 @@ def test_every_input_that_is_claimed_changes_the_clip(backend, loaded, draw, twi
         pairs["references"] = ((picture(5),), (picture(6),))
     if can.preview:
         pairs["preview"] = [Preview(path, depth=path) for path in guides]
-    usual = {key: first for key, (first, _) in pairs.items()}
+    # In a smaller clip, the tiny VACE's last frame makes less than a level of difference.
+    usual = {"size": (64, 32)} | {key: first for key, (first, _) in pairs.items()}
     clip = draw(renderer, **usual)
     assert clip.shape == (can.lengths[0], 32, 64, 3)
     ignored = [key for key, (_, second) in pairs.items() if not differ(clip, draw(renderer, **usual | {key: second}))]
@@ -141,11 +142,10 @@ def test_h3_does_not_scale_references_up(loaded, draw, picture, guide):
     assert set(seen) == {(32, 64), (32, 32)}
 
 
-def test_a_prompt_that_the_real_tokenizer_cuts_gets_a_note(loaded, ask, monkeypatch):
+def test_a_prompt_that_the_real_tokenizer_cuts_gets_a_note(loaded, ask):
     renderer = loaded("ltx")
     for words, notes in ((255, ()), (256, ("The prompt is over the model's 256 tokens, so its end went unread.",))):
-        monkeypatch.setattr(renderer._model, "prompt", lambda request, words=words: Prompt("thief " * words))
-        assert renderer.render(ask(renderer), lambda progress: None).notes == notes
+        assert renderer.render(ask(renderer, words="thief " * words), lambda progress: None).notes == notes
 
 
 def test_hunyuan_is_given_nothing_to_letter(loaded, ask, twins):

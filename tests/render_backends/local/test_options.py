@@ -57,6 +57,15 @@ def test_words_that_a_model_cannot_read_get_a_note(name, words, is_lost, twins):
     assert any("cannot read Chinese" in note for note in notes) == is_lost
 
 
+@pytest.mark.parametrize(
+    ("name", "note"), [("hunyuan", "as lettering."), ("ltx", "of the prompt is lost."), ("wan", ""), ("h3-ref", "")]
+)
+def test_a_request_s_own_words_are_kept_with_a_note_on_what_will_be_misread(name, note, twins):
+    words = 'A sign reads "出口".'
+    prompt = local.create(name, {}).prompt(RenderRequest(twins[0], Path("o"), words=words))
+    assert (prompt.text, [each.endswith(note) for each in prompt.notes]) == (words, [True] * bool(note))
+
+
 def test_each_model_is_registered_and_documented():
     page = (ROOT / "docs" / "models.md").read_text(encoding="utf-8")
     assert [entry.name for entry in local.register_renderers()] == list(MODELS)
@@ -85,8 +94,8 @@ def test_the_documented_settings_are_valid():
         ("wan", {"size": "1280x704", "frames": 81}, {"sizes": ((1280, 704),), "lengths": (81,)}),
         ("wan-vace", {}, {"preview": True, "fps": 16}),
         ("wan-vace", {"control": "none", "frames": 121}, {"preview": False, "lengths": (121,)}),
-        ("h3", {}, {"preview": False, "references": 0, "lengths": tuple(range(124, 346, 17))}),
-        ("h3-ref", {"preview": False}, {"preview": False, "anchor": "required"}),
+        ("h3", {}, {"soft_anchor": False, "preview": False, "references": 0, "lengths": tuple(range(124, 346, 17))}),
+        ("h3-ref", {"preview": False}, {"preview": False, "anchor": "required", "soft_anchor": True}),
     ],
 )
 def test_abilities_follow_the_options(name, options, expected):

@@ -1,19 +1,23 @@
-"""A whole game through the real command and pipeline classes, with random weights."""
+"""A whole game through the real command and pipeline classes, with random weights.
+
+Each model is served from this process, to spare a worker's imports. The README's test has one in a worker.
+"""
 
 import json
+import logging
+import shutil
 import threading
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+from click.testing import CliRunner
 
+from stateworld.client.commands.main import stateworld
 from stateworld.core import Cancelled, read_frames
 from stateworld.core.serving.directory import published
 from stateworld.core.serving.server import Server
-from support import need_gl, stateworld
-
-IN_THE_WORKER = "wan-vace"
-"""It takes the most. The rest are served from this process, since each worker would spend longest on its imports."""
+from support import VAULT, need_gl
 
 
 @contextmanager
@@ -32,20 +36,33 @@ def serving(name, renderer, folder):
         yield
 
 
-def test_a_game_of_three_turns_is_drawn(backend, loaded, quick, settings_file, tmp_path):
-    need_gl()
-    options = "".join(f"{key} = {json.dumps(value)}\n" for key, value in quick(backend).items())
-    settings_file.write_text(f"[options.{backend}]\n{options}", encoding="utf-8")
-    can, is_served = loaded(backend).abilities, backend != IN_THE_WORKER
-    flags = "--script", "open_chest,search_barrel,open_chest", "--size", "70x40", "--out", tmp_path / "run", "--json"
-    with serving(backend, loaded(backend), settings_file.parent / "servers") if is_served else nullcontext():
-        result = stateworld("run", "vault", "--backend", "resident" if is_served else backend, *flags)
-    assert result.returncode == 0, result.stderr
+def vault_starting_on(picture, folder):
+    """It spares starting clay for a still."""
+    shutil.copy(picture, folder / "first.png")
+    text = VAULT.read_text(encoding="utf-8").replace("[look]\n", '[look]\nframe = "first.png"\n')
+    (folder / "world.toml").write_text(text, encoding="utf-8")
+    return folder / "world.toml"
+
+
+def test_a_game_of_three_turns_is_drawn(backend, loaded, picture, settings_file, tmp_path, caplog, monkeypatch):
+    can = loaded(backend).abilities
+    if can.preview:
+        need_gl()
+    for library in ("diffusers", "transformers"):
+        monkeypatch.setattr(logging.getLogger(library), "propagate", True)
+    game = vault_starting_on(picture(1), tmp_path) if can.anchor == "required" else "vault"
+    width, height = 2 * can.side_step, can.side_step
+    flags = "--script", "open_chest,search_barrel,open_chest", "--size", f"{width + 6}x{height + 6}", "--json"
+    with serving(backend, loaded(backend), settings_file.parent / "servers"):
+        arguments = ["run", str(game), "--backend", "resident", "--out", str(tmp_path / "run"), *flags]
+        result = CliRunner().invoke(stateworld, arguments, catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
     assert all(line.startswith("note: ") for line in result.stderr.splitlines()), result.stderr
+    assert caplog.messages == []
+    assert ("may not join exactly" in result.stderr) == (backend == "h3-ref")
     turns = [json.loads(line) for line in result.stdout.splitlines()]
     assert [turn["status"] for turn in turns] == ["ongoing", "ongoing", "won"]
     clips = [np.array([pixels for _, pixels in read_frames(Path(turn["clip"]))]) for turn in turns]
-    height = 48 if can.side_step == 16 else 32
-    assert [clip.shape for clip in clips] == [(can.lengths[0], height, 64, 3)] * 3
+    assert [clip.shape for clip in clips] == [(can.lengths[0], height, width, 3)] * 3
     assert len({clip.tobytes() for clip in clips}) == 3
     assert Path(turns[0]["clip"]).with_suffix(".preview.mp4").exists() == can.preview

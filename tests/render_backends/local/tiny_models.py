@@ -1,6 +1,6 @@
 """Random-weight models of each real class, saved as a user's download would be. They draw noise, in a second or less.
 
-Each VAE compresses as the real one does, so the real rules for sizes and lengths apply.
+Each video VAE compresses as the real one does, so the real rules for sizes and lengths apply.
 """
 
 import re
@@ -16,6 +16,8 @@ from support import VAULT
 
 QWEN_MARKS = ["<|endoftext|>", "<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>", "<d>", "</d>"]
 WIDTH = 16
+H3_LAYER = 2
+"""The hidden state that H3's pipeline must be told to read. Its usual 50th would double the time that tests take."""
 
 
 def save(name, folder):
@@ -216,12 +218,11 @@ def h3_denoiser():
 
 
 def h3_text_encoder(tokenizer):
-    """The pipeline reads its 50th hidden state, so it needs 51 layers."""
     rope = {"rope_type": "default", "rope_theta": 1e4, "mrope_section": [4, 2, 2], "mrope_interleaved": True}
     marks = {"image": "image_pad", "video": "video_pad", "vision_start": "vision_start", "vision_end": "vision_end"}
     vision = {"depth": 1, "hidden_size": 16, "intermediate_size": 16, "num_heads": 2, "out_hidden_size": WIDTH}
     config = transformers.Qwen3VLConfig(
-        text_config={**language_model(len(tokenizer), 51), "head_dim": 16, "rope_parameters": rope},
+        text_config={**language_model(len(tokenizer), H3_LAYER + 1), "head_dim": 16, "rope_parameters": rope},
         vision_config={**vision, "num_position_embeddings": 16, "deepstack_visual_indexes": [0]},
         **{f"{name}_token_id": tokenizer.convert_tokens_to_ids(f"<|{mark}|>") for name, mark in marks.items()},
     )
@@ -257,12 +258,13 @@ def h3():
         ),
         audio_vae=diffusers.AutoencoderKLMiniMaxH3Audio(
             encoder_dim=2,
-            encoder_rates=(8, 10, 10),
+            sampling_rate=8000,
+            encoder_rates=(2, 10, 10),
             latent_dim=16,
             num_attention_heads=2,
             decoder_dim=8,
-            decoder_rates=(10, 10, 8),
-            decoder_kernel_sizes=(20, 20, 16),
+            decoder_rates=(10, 10, 2),
+            decoder_kernel_sizes=(20, 20, 4),
             resblock_kernel_sizes=(3,),
             resblock_dilation_sizes=((1,),),
             **latents,

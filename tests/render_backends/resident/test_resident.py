@@ -8,8 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 from msgspec.structs import replace
 
+from stateworld.client.commands import main
 from stateworld.core import (
     BackendUnavailable,
     Cancelled,
@@ -18,6 +20,7 @@ from stateworld.core import (
     RenderError,
     RenderRequest,
     SceneView,
+    StateworldError,
     VisualScript,
     check_renderer,
     read_frames,
@@ -256,15 +259,16 @@ def test_with_no_server_it_says_how_to_start_one(bench):
 
 @pytest.mark.parametrize(
     ("backend", "message"),
-    [
-        ("resident", "cannot be served"),
-        ("none", "cannot be served"),
-        ("kilm", "Did you mean 'kiln'?"),
-        ("kiln", "kiln failed to load: OSError: the weights are cracked"),
-    ],
+    [("resident", "cannot be served"), ("none", "cannot be served"), ("kilm", "Did you mean 'kiln'?")],
 )
 def test_what_cannot_be_served_is_refused(bench, backend, message):
+    with pytest.raises(StateworldError, match=message):
+        CliRunner().invoke(main.stateworld, ["serve", "--backend", backend], catch_exceptions=False)
+    assert not list(bench.addresses.glob("*.json"))
+
+
+def test_a_backend_that_fails_to_load_ends_the_server(bench):
     (bench.folder / "cracked").touch()
-    refused = stateworld("serve", "--backend", backend)
+    refused, message = stateworld("serve", "--backend", "kiln"), "kiln failed to load: OSError: the weights are cracked"
     assert (refused.returncode, message in refused.stderr, "Traceback" in refused.stderr) == (2, True, False)
     assert not list(bench.addresses.glob("*.json"))

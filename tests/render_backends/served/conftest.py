@@ -1,6 +1,7 @@
 import pytest
 
 from tests.render_backends.served import mock_services
+from tests.render_backends.served.clock import Clock
 from tests.render_backends.served.rig import GRAPH, KEY, Rig
 
 
@@ -12,6 +13,11 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(folder / "data"))
     monkeypatch.setenv("MINIMAX_API_KEY", KEY)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    return Clock(monkeypatch)
 
 
 @pytest.fixture

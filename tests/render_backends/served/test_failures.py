@@ -42,21 +42,13 @@ BAD_DOWNLOADS = {
 }
 
 
-@pytest.fixture
-def sleeps(monkeypatch):
-    """The waits that were asked for, none of which is sat through."""
-    asked, sleep = [], server.asyncio.sleep
-    monkeypatch.setattr(server.asyncio, "sleep", lambda seconds: asked.append(seconds) or sleep(0))
-    return asked
-
-
 @pytest.mark.parametrize("name", ALL)
-def test_a_rate_limit_is_waited_out_for_as_long_as_the_server_says(rig, sleeps):
+def test_a_rate_limit_is_waited_out_for_as_long_as_the_server_says(rig, clock):
     rig.mock.play("submit", throttle(11), throttle(None))
     rig.mock.play("poll", throttle("12"))
     rig.mock.play("download", throttle(13))
     assert rig.render().path.is_file()
-    assert ([seconds for seconds in sleeps if seconds > 1], len(rig.mock.accepted)) == ([11, 12, 13], 1)
+    assert ([seconds for seconds in clock.sleeps if seconds > 1], len(rig.mock.accepted)) == ([11, 12, 13], 1)
 
 
 @pytest.mark.parametrize("after", [3600, formatdate(time.time() + 10**6, usegmt=True), "inf"], ids=["s", "date", "inf"])
@@ -150,7 +142,7 @@ def test_a_job_id_that_cannot_go_in_a_path_is_not_used(rig_up, job):
 def test_a_job_that_never_ends_times_out(rig):
     rig.mock.is_holding = True
     with pytest.raises(RenderError, match=rf"no clip came in 0.2 s.*`timeout` in \[options.{rig.name}\]"):
-        rig.render(rig.create(timeout=0.2))
+        rig.render(rig.create(timeout=0.2, poll=0.05))
 
 
 @pytest.mark.parametrize("name", ALL)

@@ -91,10 +91,10 @@ def test_any_other_preview_is_encoded_again(files, given, sent, is_cut):
 
 
 def test_a_preview_with_too_many_bytes_shrinks_or_is_refused(files):
-    preview = files.preview((512, 512), 48)
+    preview = files.preview((384, 384), 48)
     most = preview.path.stat().st_size - 1
     [clip], _ = h3_references(request(preview=preview), Allowance(clip=most))
-    assert (len(clip.content) <= most, h3_video(clip.content)[0] < (512, 512)) == (True, True)
+    assert (len(clip.content) <= most, h3_video(clip.content)[0] < (384, 384)) == (True, True)
     with pytest.raises(RenderError, match="the preview does not fit"):
         h3_references(request(preview=preview), Allowance(clip=100))
 

@@ -44,7 +44,7 @@ def test_an_unfinished_job_is_collected_later(rig, how):
         rig.mock.play("download", DROP, DROP, DROP)
     elif how == "lost for a while":
         rig.mock.play("poll", Answer(404, {"error": {"message": "task not found"}}))
-    options = {"timed out": {"timeout": 0.3}, "no polls": {"patience": 0.5}}.get(how, {})
+    options = {"timed out": {"timeout": 0.03}, "no polls": {"patience": 0.5}}.get(how, {})
     with pytest.raises(Cancelled) if how == "cancelled" else pytest.raises(RenderError, match="again to collect it"):
         rig.render(rig.create(**options), cancel_when=lambda progress: how == "cancelled" and is_drawing(progress))
     rig.mock.is_holding = False
@@ -74,11 +74,11 @@ def test_a_job_that_is_cancelled_before_its_id_arrives_keeps_its_receipt(rig, re
         "stall",
     ],
 )
-def test_a_request_with_no_clear_answer_is_not_sent_again(rig, receipts, answer):
-    rig.mock.play("submit", rig.mock.stall if answer == "stall" else lambda honest: answer)
+def test_a_request_with_no_clear_answer_is_not_sent_again(rig, receipts, clock, answer):
+    rig.mock.play("submit", lambda honest: rig.mock.stall(clock.run_out()) if answer == "stall" else answer)
     for _ in range(2):
         with pytest.raises(RenderError, match="may have charged for it, so it is not sent again") as caught:
-            rig.render(rig.create(patience=1 if answer == "stall" else 60))
+            rig.render(rig.create(patience=1))
         assert str(receipts()[0]) in str(caught.value)
     assert len(rig.mock.seen["submit"]) == 1
 

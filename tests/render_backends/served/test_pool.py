@@ -93,9 +93,9 @@ def test_a_server_that_dies_in_mid_job_is_stood_in_for(pair):
 
 
 @pytest.mark.parametrize("name", ["sglang"])
-def test_a_server_that_hangs_goes_to_the_back(pair):
+def test_a_server_that_hangs_goes_to_the_back(pair, clock):
     rig, second = pair
-    rig.mock.play("health", rig.mock.stall)
+    rig.mock.play("health", lambda answer: rig.mock.stall(clock.run_out()))
     renderer = rig.create(patience=1)
     rig.render(renderer)
     rig.render(renderer)
@@ -130,7 +130,7 @@ def test_with_no_server_left_each_ones_fault_is_named(pair):
     rig.mock.stop()
     second.play("health", *[Answer(503, {"status": "unhealthy", "error": "the scheduler died"})] * 1000)
     with pytest.raises(RenderError) as caught:
-        rig.render(rig.create(patience=0.5))
+        rig.render(rig.create(patience=0.05))
     assert f"cannot reach {rig.mock.url}" in str(caught.value)
     assert f"{second.url} failed (HTTP 503: the scheduler died)" in str(caught.value)
 
