@@ -17,7 +17,7 @@ SUFFIXES = (".glb", ".gltf", ".obj")
 
 _GLB_HEADER = struct.Struct("<4s8xI4x")
 _PADDING = re.compile(r"^ +|(?<! ) +(?:#.*)?$", re.M)
-_TEXTURE_OPTIONS = re.compile(r"^map_Kd(?: +-[a-z]+(?: +(?:on|off|[-+.\d]+|[rgbmlz])(?= ))*)+", re.M)
+_TEXTURE_OPTIONS = re.compile(r"^map_Kd(?: +-[a-z]+(?: +(?:on|off|[-+.\d]+|[rgbmlz])(?= ))*)*", re.M | re.I)
 
 
 class _Linked(msgspec.Struct):

@@ -1,4 +1,7 @@
-"""Every command in the README, as it is written. Settings stand tiny weights in for Wan's, and a mock for the judge."""
+"""Every command in the README, and those of the first world's page that draw, as they are written.
+
+Settings stand tiny weights in for Wan's, and a mock for the judge.
+"""
 
 import json
 import os
@@ -22,9 +25,9 @@ from stateworld.core.runs.recording import Recording
 from support import OFFLINE_PIP, ROOT, borrowing_environment, copy_of_tree, need, need_gl, stateworld
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
-LINES = [
-    shlex.split(line, comments=True) for line in "".join(re.findall(r"```sh\n(.*?)```", README, re.S)).splitlines()
-]
+FIRST_WORLD = (ROOT / "docs" / "first-world.md").read_text(encoding="utf-8")
+SHELL = "".join(re.findall(r"```sh\n(.*?)```", README + FIRST_WORLD, re.S))
+LINES = [shlex.split(line, comments=True) for line in SHELL.splitlines()]
 PLAYS = [line[1:] for line in LINES if line[:2] == ["stateworld", "play"]]
 OTHERS = [line[1:] for line in LINES if line[0] == "stateworld" and line[1] != "play"]
 MAKES = {
@@ -63,6 +66,7 @@ def tiny_wan(tmp_path_factory):
 def machine(settings_file, tiny_wan, tmp_path, monkeypatch):
     need_gl()
     monkeypatch.chdir(tmp_path)
+    Path("gate.toml").write_text(re.search(r"```toml\n(.*?)```", FIRST_WORLD, re.S)[1], encoding="utf-8")
     with ThreadingHTTPServer(("127.0.0.1", 0), FirstAnswer) as judge:
         threading.Thread(target=judge.serve_forever, args=(0.01,), daemon=True).start()
         settings_file.write_text(f"""
@@ -82,7 +86,7 @@ def test_no_command_is_left_out():
     assert f"exec {' '.join(scripts[1])}\n" in (ROOT / ".ci" / "run").read_text(), (
         "CI runs this very test by that command"
     )
-    assert sorted(line[0] for line in OTHERS) == sorted(MAKES)
+    assert {line[0] for line in OTHERS} == set(MAKES)
     extras = {extra for named in re.findall(r"pip install '\.\[(.*?)\]'", README) for extra in named.split(",")}
     assert extras
     assert extras <= set(distribution("stateworld").metadata.get_all("Provides-Extra"))
@@ -119,7 +123,7 @@ def test_a_turn_is_played_and_drawn_in_the_window(display, arguments):
 
 
 @pytest.mark.usefixtures("machine")
-@pytest.mark.parametrize("arguments", OTHERS, ids=lambda arguments: arguments[0])
+@pytest.mark.parametrize("arguments", OTHERS, ids=lambda arguments: " ".join(arguments[:2]))
 def test_the_other_commands_make_what_they_say(arguments):
     result = stateworld(*arguments)
     assert result.returncode == 0, result.stderr

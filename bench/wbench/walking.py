@@ -15,16 +15,13 @@ from stateworld.spatial.cameras.camera import OPENCV, Camera, standing_at
 from stateworld.spatial.figures import Figure, cast_of
 from stateworld.spatial.sets.model import Floor
 from stateworld.spatial.stage import Stage
-from stateworld.spatial.transforms import Array, heading, rotation, translation, turn_towards, vector
+from stateworld.spatial.transforms import Array, heading, rotation, turn_towards, vector
 
 _Path = Callable[[float], Camera]
 """The camera at each share of a move."""
 
 _IN_METRES = Stage("", "", Floor(1, 1, 1), (0.0, 0.0, 0.0), 1.0)
 _STEPS = 20
-_STEEPEST = 85.0
-_FURTHEST_OFF_CENTRE = 0.8
-_LOWEST_METRES = 0.25
 
 
 class Walk(Struct, frozen=True):
@@ -42,7 +39,7 @@ def walk(now: Placement, keys: str, aspect: float) -> Walk:
     if now.view == "third_person":
         figure = cast_of(SceneView((replace(now.subject, name=""),)), _IN_METRES)[SUBJECT]
         travel = navigation.travel(keys, start, figure)
-        path, is_usual = _behind(keys, start, figure, travel, aspect)
+        path, is_usual = _behind(keys, start, figure)
     else:
         path, is_usual = _alone(keys, start)
     shares = [step / _STEPS for step in range(_STEPS + 1)]
@@ -54,11 +51,11 @@ def walk(now: Placement, keys: str, aspect: float) -> Walk:
 
 
 def _alone(keys: str, start: Camera) -> tuple[_Path, bool]:
-    level, rise = _parted(keys)
+    level, rise = navigation.parted(keys)
     pitch = start.pitch - rise * 45
-    if abs(pitch) <= _STEEPEST:
+    if abs(pitch) <= navigation.STEEPEST:
         return lambda share: navigation.walk_alone(keys, start, 1.0, share), True
-    room = math.copysign(_STEEPEST, pitch) - start.pitch
+    room = math.copysign(navigation.STEEPEST, pitch) - start.pitch
 
     def path(share: float) -> Camera:
         camera = navigation.walk_alone(level, start, 1.0, share)
@@ -67,32 +64,11 @@ def _alone(keys: str, start: Camera) -> tuple[_Path, bool]:
     return path, False
 
 
-def _behind(keys: str, start: Camera, figure: Figure, travel: Array, aspect: float) -> tuple[_Path, bool]:
-    """WBench's arcs up and down are for a level camera. From a steep one, this goes round the point that it aims at."""
-    level, rise = _parted(keys)
-    end = navigation.walk_behind(keys, start, figure, 1.0, 1.0)
-    off_centre = abs(end.project(np.add(figure.middle, travel), aspect)[1])
-    is_usual = off_centre < _FURTHEST_OFF_CENTRE and abs(end.pitch) <= _STEEPEST and abs(end.roll) < 1
-    if not rise or (is_usual and keys in navigation.MOVES):
-        return lambda share: navigation.walk_behind(keys, start, figure, 1.0, share), True
-    across = float(np.subtract(start.eye, figure.at) @ rotation(y=start.yaw)[:3, 2])
-    reach = max(across, 1e-3) / math.cos(math.radians(start.pitch))
-    aimed_at = start.eye[1] - reach * math.sin(math.radians(start.pitch))
-    lowest = math.degrees(math.asin(np.clip((_LOWEST_METRES - aimed_at) / reach, -1, 1)))
-    room = float(np.clip(start.pitch + rise * 45, min(lowest, start.pitch), _STEEPEST)) - start.pitch
-
-    def path(share: float) -> Camera:
-        camera = navigation.walk_behind(level, start, figure, 1.0, share)
-        arc = translation(0, 0, -reach) @ rotation(-room * navigation.ease(share)) @ translation(0, 0, reach)
-        return camera.posed(camera.pose() @ arc)
-
-    return path, False
-
-
-def _parted(keys: str) -> tuple[str, int]:
-    """The move without its `up` or `down`, and 1, -1 or 0 for that."""
-    parts = keys.split("+")
-    return "+".join(part for part in parts if part not in ("up", "down")), ("up" in parts) - ("down" in parts)
+def _behind(keys: str, start: Camera, figure: Figure) -> tuple[_Path, bool]:
+    is_unlisted_arc = keys not in navigation.MOVES and navigation.parted(keys)[1]
+    if is_unlisted_arc or navigation.loses_subject(keys, start, figure, 1.0):
+        return navigation.round_aim(keys, start, figure, 1.0), False
+    return navigation.follow(keys, start, figure, 1.0), True
 
 
 def _placed(start: Placement, camera: Camera, travel: Array) -> Placement:

@@ -25,7 +25,7 @@ _STRIDE_METRES = 3.2
 _SHARE_OF_DISTANCE = 0.7
 _DEGREES = 45.0
 _LOWEST_METRES = 0.25
-_STEEPEST = 85.0
+STEEPEST = 85.0
 _FURTHEST_OFF_CENTRE = 0.8
 _STEPS = {"W": (0, 0, -1), "S": (0, 0, 1), "A": (-1, 0, 0), "D": (1, 0, 0)}
 _WAYS = {"W": "forward", "S": "backward", "A": "to the left", "D": "to the right"}
@@ -74,21 +74,34 @@ def walk_behind(move: str, start: Camera, subject: Figure, unit: float, share: f
 
 
 def follow(move: str, start: Camera, subject: Figure, unit: float) -> Callable[[float], Camera]:
-    """The camera at each share of a third-person move. It is WBench's own, unless that would lose the subject.
+    """The camera at each share of a third-person move. It is WBench's own, unless that would lose the subject."""
+    if loses_subject(move, start, subject, unit):
+        return round_aim(move, start, subject, unit)
+    return lambda share: walk_behind(move, start, subject, unit, share)
 
-    WBench's arcs up and down are for a level camera. From a steep one, this goes round the point that it aims at.
-    """
+
+def parted(move: str) -> tuple[str, int]:
+    """The move without its `up` or `down`, and 1, -1 or 0 for that."""
     parts = move.split("+")
-    rise, end = ("up" in parts) - ("down" in parts), walk_behind(move, start, subject, unit, 1.0)
+    return "+".join(part for part in parts if part not in ("up", "down")), ("up" in parts) - ("down" in parts)
+
+
+def loses_subject(move: str, start: Camera, subject: Figure, unit: float) -> bool:
+    """WBench's arcs up and down are for a level camera, and can go wrong from a steep one."""
+    end = walk_behind(move, start, subject, unit, 1.0)
     off_centre = abs(end.project(np.add(subject.middle, travel(move, start, subject)), 1.0)[1])
-    if not rise or (off_centre < _FURTHEST_OFF_CENTRE and abs(end.pitch) <= _STEEPEST and abs(end.roll) < 1):
-        return lambda share: walk_behind(move, start, subject, unit, share)
+    is_sound = off_centre < _FURTHEST_OFF_CENTRE and abs(end.pitch) <= STEEPEST and abs(end.roll) < 1
+    return bool(parted(move)[1]) and not is_sound
+
+
+def round_aim(move: str, start: Camera, subject: Figure, unit: float) -> Callable[[float], Camera]:
+    """The move, with any arc going round the point that the camera aims at."""
+    level, rise = parted(move)
     across = float(np.subtract(start.eye, subject.at) @ rotation(y=start.yaw)[:3, 2])
     reach = max(across, 1e-3) / math.cos(math.radians(start.pitch))
     aimed_at = start.eye[1] - reach * math.sin(math.radians(start.pitch))
     lowest = math.degrees(math.asin(np.clip((_LOWEST_METRES / unit - aimed_at) / reach, -1, 1)))
-    room = float(np.clip(start.pitch + rise * _DEGREES, min(lowest, start.pitch), _STEEPEST)) - start.pitch
-    level = "+".join(part for part in parts if part not in ("up", "down"))
+    room = float(np.clip(start.pitch + rise * _DEGREES, min(lowest, start.pitch), STEEPEST)) - start.pitch
 
     def camera_at(share: float) -> Camera:
         camera = walk_behind(level, start, subject, unit, share)

@@ -130,6 +130,7 @@ EXPORTERS = {
     "comments": lambda text: text.replace("\n", "  # note\n").encode(),
     "groups": lambda text: text.replace("\no ", "\ng ").encode(),
     "texture options": lambda text: text.replace("map_Kd", "map_Kd -s 1 -1.5 1 -clamp on").encode(),
+    "lower case": lambda text: text.replace("map_Kd", "map_kd").encode(),
     "UTF-16": lambda text: text.encode("utf-16"),
     "a code page": lambda text: text.encode("gbk"),
 }
