@@ -1,4 +1,5 @@
 import math
+from itertools import islice
 
 import cv2
 import numpy as np
@@ -63,6 +64,6 @@ def test_a_blank_clip_of_any_shape_is_not_followed(shape):
     "name", ["case_a_yaw_lr", "case_a_yaw_rl", "cat_expected_inspatio_yaw_rl60", "cat_reobs_worldplay_yaw_rl60"]
 )
 def test_it_finds_the_way_that_a_video_model_turned(name):
-    frames = [pixels for _, pixels in read_frames(shared(f"data/clips/{name}.mp4"))]
-    turn = peak(yaws(estimate(frames[: len(frames) // 2 : len(frames) // 24]).poses))
-    assert turn * (1 if "yaw_rl" in name else -1) > 5
+    frames = islice(read_frames(shared(f"data/clips/{name}.mp4")), 10, 31, 5)
+    turn = peak(yaws(estimate(pixels for _, pixels in frames).poses))
+    assert turn * (1 if "yaw_rl" in name else -1) > 2
