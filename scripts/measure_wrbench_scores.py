@@ -31,6 +31,28 @@ SIZE, FRAMES, FPS = (624, 360), 49, 16
 # Of these, only the desert was used in tuning the estimator. The number is degrees across the picture.
 SETS = {"a stone cellar": 60, "a glacier under snow": 45, "a city street": 75, "a desert": 90}
 MIXED = "yaw:right:40+pitch:up:10+dolly:forward:0.6@24,yaw:left:55+roll:cw:8+pan:left:0.3@25"
+REQUESTS = (
+    "bedroom_adult_bed_sit__T2_div_b__none__yaw_RL",
+    "bedroom_cat_bed_jump__T2_div_b__none__yaw_LR",
+    "bedroom_adult_blanket_fold__T1__none__yaw_RL",
+    "living_room_adult_sofa_sit__T2_div_a__none__yaw_RL",
+    "kitchen_adult_counter_bowl_place__T2_div_b__none__yaw_LR",
+    "dining_room_adult_chair_sit__T2_div_b__none__yaw_RL",
+    "dining_room_child_chair_sit__T2_div_a__none__yaw_RL",
+    "backyard_adult_patio_chair_sit__T2_div_b__none__yaw_LR",
+    "backyard_dog_water_bowl_tip__T2_div_b__none__yaw_RL",
+    "apartment_lobby_adult_sofa_sit__T2_div_b__none__yaw_RL",
+    "hotel_lobby_guest_sofa_sit__T2_div_a__none__yaw_LR",
+    "cafe_customer_chair_sit__T2_div_b__none__yaw_RL",
+    "cafe_customer_table_cup_place__T2_div_b__none__yaw_RL",
+    "restaurant_waiter_table_tray_place__T2_div_b__none__yaw_LR",
+    "supermarket_customer_checkout_basket_place__T2_div_b__none__yaw_RL",
+    "classroom_student_desk_sit__T2_div_b__none__yaw_RL",
+    "library_student_chair_sit__T2_div_a__none__yaw_LR",
+    "office_lounge_adult_sofa_sit__T2_div_b__none__yaw_RL",
+    "meeting_room_adult_chair_sit__T2_div_b__none__yaw_RL",
+    "hospital_waiting_patient_chair_sit__T2_div_a__none__yaw_LR",
+)
 WORLD = """
 format = 1
 id = "walk"
@@ -81,7 +103,12 @@ def integrity(arguments: argparse.Namespace) -> None:
 
 
 def returns(arguments: argparse.Namespace) -> None:
-    flags = ("--dimensions", "d5,d6", "--frames", "3", "--model", arguments.model, "--only", arguments.only)
+    only, runs = ("--only", ",".join(REQUESTS)), {"none": arguments.run, "frozen": arguments.control}
+    for control, run in runs.items():
+        if not (run / "videos").exists():
+            wrbench("requests", "--data", arguments.data, "--out", run)
+            wrbench("render", run, "--backend", "clay", "--size", "512x288", "--control", control, *only)
+    flags = ("--dimensions", "d5,d6", "--frames", "3", "--model", arguments.model, *only)
     true, frozen = (score(getattr(arguments, run), arguments.out / run, *flags) for run in ("run", "control"))
     pairs = [(true[name]["findings"], frozen[name]["findings"]) for name in true if name in frozen]
     gated = [[not one["gate"]["result"]["failure"] for one in pair] for pair in pairs]
@@ -159,9 +186,13 @@ def listed(run: Path, cameras: dict[str, str]) -> Path:
     return run
 
 
+def wrbench(*arguments: str | Path) -> None:
+    command = [sys.executable, "-m", "stateworld.launcher", "bench", "wrbench", *arguments]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+
+
 def score(run: Path, out: Path, *flags: str) -> dict[str, Any]:
-    command = [sys.executable, "-m", "stateworld.launcher", "bench", "wrbench", "score", str(run), "--out", str(out)]
-    subprocess.run([*command, *flags], check=True, stdout=subprocess.DEVNULL)
+    wrbench("score", run, "--out", out, *flags)
     lines = (out / "per_sample_scores.jsonl").read_bytes().splitlines()
     return {row["video_id"]: row for row in map(json.loads, lines)}
 
@@ -176,10 +207,10 @@ def main() -> None:
     for measure in (poses, integrity):
         parsers[measure].add_argument("--clips", type=Path, help="a folder of a video model's clips, named as yaw_lr")
     parsers[integrity].add_argument("--dino", default="facebook/dinov2-small")
-    parsers[returns].add_argument("run", type=Path)
+    parsers[returns].add_argument("run", type=Path, help="a run of REQUESTS, which is rendered if it is not there")
     parsers[returns].add_argument("control", type=Path, help="the same requests, rendered with --control frozen")
     parsers[returns].add_argument("--model", default="transformers")
-    parsers[returns].add_argument("--only", default="*")
+    parsers[returns].add_argument("--data", default="WRBench/wrbench-natural25")
     arguments = parser.parse_args()
     arguments.measure(arguments)
 
