@@ -16,10 +16,10 @@ from stateworld.bench.running.files import read_json
 from stateworld.bench.statistics import mcnemar, wilson
 from stateworld.bench.worldstate.case import Case
 from stateworld.bench.worldstate.cases.loading import STANDARD, SUITES, cases_of_run
-from stateworld.bench.worldstate.judging.stage import video_of
 from stateworld.bench.worldstate.scoring.rows import Pair, pairs_of
 from stateworld.bench.worldstate.scoring.stage import measure_run
 from stateworld.bench.worldstate.verdict import Verdict
+from stateworld.bench.worldstate.videos import video_of
 from stateworld.core.rendering.stills import read_first_frame, read_last_frame
 
 CONTROLS = ("frozen", "swapped")
@@ -38,7 +38,7 @@ def bench(*arguments: object) -> None:
 
 def make_runs(run: Path, suite: str, model: str) -> dict[str, Path]:
     runs = {"true": run} | {control: run.with_name(f"{run.name}-{control}") for control in CONTROLS}
-    bench("render", run, "--cases", suite, "--backend", "clay", "--size", "512x288", "--seconds", 3)
+    bench("render", run, "--cases", suite, "--backend", "clay", "--size", "512x288")
     bench("judge", run, "--model", model, "--protocol", "blind", "--frames", 2)
     for control in CONTROLS:
         bench("judge", run, "--model", model, "--control", control, "--out", runs[control])

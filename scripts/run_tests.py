@@ -6,20 +6,29 @@ Arguments go to pytest. `--set-up` alone stops after setting up.
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 
 from environment import BIN, ROOT, prepare
 
-CHECKS = [
-    ["ruff", "format", "--check", "."],
-    ["ruff", "check", "."],
-    ["mypy"],
-    ["lint-imports"],
-    ["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *sys.argv[1:]],
-]
+LINTERS = [["ruff", "format", "--check", "."], ["ruff", "check", "."], ["mypy"], ["lint-imports"]]
+PYTEST = ["pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *sys.argv[1:]]
+
+
+def run(command: list[str], capture_output: bool = False) -> subprocess.CompletedProcess:
+    tool, *arguments = command
+    return subprocess.run([BIN / tool, *arguments], cwd=ROOT, capture_output=capture_output, errors="replace")
+
 
 # Most of torch is never imported, so it is compiled as it is needed, and that bytecode must then be kept.
 prepare(".[dev,models,bench,ray]", "--no-compile")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 if sys.argv[1:] != ["--set-up"]:
-    failed = [tool for tool, *arguments in CHECKS if subprocess.call([BIN / tool, *arguments], cwd=ROOT)]
+    with ThreadPoolExecutor(1) as beside:  # The tests often wait, and the linters can have that time.
+        linted = beside.map(partial(run, capture_output=True), LINTERS)
+        results = [run(PYTEST), *linted]
+    for result in results[1:]:
+        print(result.stdout, result.stderr, sep="", end="")
+    failed = [Path(result.args[0]).name for result in results if result.returncode]
     sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)

@@ -1,3 +1,4 @@
+import gc
 import importlib
 import os
 import shutil
@@ -17,6 +18,9 @@ from support import FIXTURES, need
 # Tests run side by side, where idle maths threads spin and take the cores from each other.
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
+
+# Once torch is loaded, each full collection takes a large part of a second.
+gc.set_threshold(50_000, 20, 50)
 
 # Mesa's software GL and torch's triton each carry an LLVM, and triton crashes if it is loaded second. The product keeps
 # the two in separate processes, and the tests do not.

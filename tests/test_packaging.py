@@ -61,6 +61,7 @@ def test_it_plays_once_installed(source, repository, wheel, tmp_path):
         "--no-deps",
         "--no-build-isolation",
         "--no-index",
+        "--no-compile",
         "--target",
         site,
         requirement,

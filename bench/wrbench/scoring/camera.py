@@ -1,13 +1,15 @@
 """D1: how well a camera did as it was asked, by WRBench's formulas. Poses are OpenCV's camera to world, (N, 4, 4)."""
 
 import math
+from typing import get_args
 
 import numpy as np
 from msgspec import Struct
 
+from stateworld.bench.wrbench.rendering.natural25 import CameraType
 from stateworld.spatial.transforms import Array
 
-CAMERAS = ("static", "yaw_LR", "pan_LR", "yaw_RL", "pan_RL")
+CAMERAS: tuple[str, ...] = get_args(CameraType)
 
 _DEGREES_FOR_ONE_E = 45.0
 _WEAK_DEGREES, _WEAK_SLIDE = 2.0, 1e-4

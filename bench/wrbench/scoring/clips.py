@@ -18,6 +18,8 @@ from stateworld.core.errors import quote, unknown
 MANIFESTS = ("videos.json", "manifest.json", "videos_manifest.json")
 UNCONTROLLED = "uncontrolled"
 
+_TEXT_ONLY = "This is the text-only track. It is not the published table's, and WRBench gives it no D5 or D6."
+
 
 class _Row(Struct, frozen=True):
     video_id: str
@@ -94,6 +96,8 @@ def find_clips(locator: Locator, requests_file: Path | None, name: str | None) -
         )
     if repeated := [id_ for id_, count in Counter(listed).items() if count > 1]:
         raise FileError(str(source), None, f"two rows have the id {quote(repeated[0])}")
+    if not listed:
+        raise StateworldError(f"{source} lists no clips. If `render` failed or was killed, run it again.")
     if not found:
         hint = "" if locator.outside else " If they lie elsewhere and you trust that file, add --allow-outside."
         raise StateworldError(f"none of the {len(listed)} clips that {source} names is in {run}.{hint}")
@@ -101,7 +105,8 @@ def find_clips(locator: Locator, requests_file: Path | None, name: str | None) -
     stems = {file.stem for folder in folders for file in folder.glob("*.mp4")}
     unexpected = sorted(stems - {*expected, *(clip.path.stem for clip in found)})
     condition = ", ".join(dict.fromkeys(row.condition for row in rows if row.condition))
-    return Clips(model or run.resolve().name, condition, found, expected, unexpected, _notes(rows))
+    notes = _notes(rows) + [_TEXT_ONLY] * any(request.inputs.first_frame is None for request in requests)
+    return Clips(model or run.resolve().name, condition, found, expected, unexpected, notes)
 
 
 def _of_one_model(manifest: Path, rows: list[_Row], name: str | None) -> tuple[str, list[_Row]]:

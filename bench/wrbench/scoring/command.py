@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from datetime import UTC, datetime
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from stateworld.bench.choosing import choose
 from stateworld.bench.running.flags import ray_option, workers_option
 from stateworld.core import BackendUnavailable, StateworldError, flags
 from stateworld.core.console import say, say_json
@@ -29,18 +29,18 @@ _published_option = click.option(
 
 
 @click.command(short_help="Score a run's clips, from D1 to D6.")
-@click.argument("run", type=flags.FOLDER)
+@click.argument("run", metavar="RUN_DIR", type=flags.FOLDER)
 @click.option("--dimensions", metavar="d1,d2", help="Only these; `none` just writes the reports. By default, all six.")
-@click.option("--only", metavar="GLOB,GLOB", help="Only these clips or families, such as '*yaw_RL'.")
+@click.option("--only", metavar="ID,ID", help="Only these clips or families, such as '*yaw_RL'.")
 @click.option("--poses", type=flags.FOLDER, metavar="DIR", help="For D1: another estimator's poses, in place of ours.")
 @click.option("--dino", default=_DINO, show_default=True, metavar="NAME", help="For D2: a hub name or a folder.")
 @click.option("--model", metavar="NAME", help="For D3 to D6: the vision model. By default, `transformers`.")
 @click.option("--frames", type=click.IntRange(3, 256), metavar="N", help="How many it sees. By default, two a second.")
 @click.option("--requests", type=flags.FILE, metavar="FILE", help="The requests, for a bare folder of ID.mp4 files.")
 @click.option("--name", metavar="MODEL", help="The video model: one of a manifest's, or a bare folder's name.")
-@click.option("--allow-outside", is_flag=True, help="Follow paths and links that lead out of RUN.")
+@click.option("--allow-outside", is_flag=True, help="Follow paths and links that lead out of RUN_DIR.")
 @_published_option
-@click.option("--out", type=flags.FOLDER, metavar="DIR", help="Where the scores go. By default, RUN.")
+@click.option("--out", type=flags.FOLDER, metavar="DIR", help="Where the scores go. By default, RUN_DIR.")
 @ray_option
 @workers_option
 @flags.json_option
@@ -61,7 +61,7 @@ def score(
     workers: int | None,
     as_json: bool,
 ) -> None:
-    """Give WRBench-style scores to the clips in RUN, which has WRBench's layout. They may be any model's.
+    """Give WRBench-style scores to the clips in RUN_DIR, which has WRBench's layout. They may be any model's.
 
     Run it again to go on from where it stopped. Dimensions that are scored apart add up to one scorecard.
     """
@@ -120,13 +120,9 @@ def _dimensions(text: str | None) -> list[str]:
 
 
 def _chosen(clips: list[Clip], only: str | None) -> list[Clip]:
-    chosen: set[str] = set()
-    for pattern in map(str.strip, ("*" if only is None else only).split(",")):
-        names = ((clip.id, (clip.id, clip.id.rpartition("__")[0], clip.family)) for clip in clips)
-        if not (found := {id_ for id_, own in names if any(name and fnmatchcase(name, pattern) for name in own)}):
-            raise StateworldError(f"--only: {unknown('clip', pattern, [clip.id for clip in clips])}")
-        chosen |= found
-    return [clip for clip in clips if clip.id in chosen]
+    names = [(clip.family, clip.id.rpartition("__")[0], clip.id) for clip in clips]
+    chosen = set(choose(dict.fromkeys(name for own in names for name in own if name), only))
+    return [clip for clip, own in zip(clips, names, strict=True) if chosen.intersection(own)]
 
 
 def _published(source: str | None) -> list[Result]:

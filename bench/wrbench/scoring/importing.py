@@ -32,6 +32,10 @@ _CLIPS = ("n_outputs", "n_records", "count")
 _SUPPORT = ("gate_applicable_rate", "reobservation_support")
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "none", "null", "-", "\N{EN DASH}", "\N{EM DASH}"})
 _ROUNDING = 1e-3
+_WITHOUT_ZEROS = (
+    "WRBench's table builder leaves clips that score 0 out of D1_camalign, so CamAlign and Avg may be too high. "
+    "For a mean with the zeros, import its files of clips, d1_camalign_scored.jsonl among them."
+)
 
 
 def read_results(files: Sequence[Path], unnamed: str = "unnamed") -> list[Result]:
@@ -76,6 +80,8 @@ def _of_rows(model: str, units: Iterable[list[Row]]) -> Result:
     result = pool(model, [part for _, part in joined])
     stated, computed = result.average, published_average(result.scores)
     notes = list(dict.fromkeys(filter(None, (_text(row, ["metric_notes"]) for row, _ in joined))))
+    if any(_first(row, ["d1_camalign"]) for row, _ in joined):
+        notes.append(_WITHOUT_ZEROS)
     if stated is not None and computed is None:
         notes.append("Avg is as the file gives it, since the file lacks some of its six parts.")
     elif stated is not None and computed is not None and abs(stated - computed) > _ROUNDING:
@@ -88,14 +94,17 @@ def _joined(rows: list[Row]) -> tuple[Row, Result]:
     """What one row says, or all of those about one clip."""
     is_clip = bool(_text(rows[0], _CLIP))
     clips = 1 if is_clip else next(filter(None, (_count(rows[0], column) for column in _CLIPS)), 1)
-    is_static = any(_text(row, ["camera_type", "camera"]) == "static" for row in rows)
+    cameras = (_text(row, ["camera_type", "camera", *_CLIP]) for row in rows)
+    is_static = any(camera.rpartition("__")[2] == "static" for camera in cameras)
     scores: dict[Metric, Score] = {}
     support = None
     for row in rows:
         for metric, names in _NAMES.items():
             if column := _first(row, names):
-                n = 1 if is_clip else _count(row, f"{column}_n")
-                scores[HOLD if metric is YAW and is_static else metric] = Score(_share(row, column), n)
+                score = Score(_share(row, column), 1 if is_clip else _count(row, f"{column}_n"))
+                earlier = scores.setdefault(HOLD if metric is YAW and is_static else metric, score)
+                if abs(earlier.value - score.value) > _ROUNDING:
+                    raise row.error(column, "is not what an earlier row gives this clip. Import one run at a time.")
         # WRBench's own `reobservation_support_n` is four times too large, so it is not read.
         if column := _first(row, _SUPPORT):
             support = Score(_share(row, column), clips)

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from stateworld.bench.hub import dataset_folder
+from stateworld.bench.hub import dataset_file, dataset_folder
 from stateworld.core import FileError, StateworldError
 from stateworld.core.errors import quote
 
@@ -42,7 +42,7 @@ def find_table(source: str) -> Path:
         if len(found) > 1 and len(found[0].parts) == len(found[1].parts):
             raise StateworldError(f"{source} has both {found[0]} and {found[1]}. Name the one that you mean.")
         if found:
-            return found[0]
+            return dataset_file(folder, found[0].relative_to(folder).as_posix())
     raise StateworldError(f"{source} has no {' or '.join(_TABLES)}. Name the file of results.")
 
 

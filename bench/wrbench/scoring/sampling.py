@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from stateworld.core.errors import RenderError
-from stateworld.core.rendering.video import opened_clip, read_frames
+from stateworld.core.rendering.video import opened_clip, read_frames, video_of
 
 _A_SECOND = 2
 _FEWEST, _MOST_FOR_INTEGRITY, _MOST_FOR_A_JUDGE = 4, 16, 32
@@ -16,10 +16,10 @@ _FEWEST, _MOST_FOR_INTEGRITY, _MOST_FOR_A_JUDGE = 4, 16, 32
 def length_of(path: Path) -> tuple[int, float]:
     """How many frames a clip decodes to, which its header may misstate, and their rate. An unknown rate is 0."""
     with opened_clip(path) as container:
-        streams = container.streams.video
-        if not streams or not (count := sum(1 for _ in container.decode(video=0))):
+        stream = video_of(container, path)
+        if not (count := sum(1 for _ in container.decode(stream))):
             raise RenderError(f"{path} holds no video")
-        return count, float(streams[0].average_rate or 0)
+        return count, float(stream.average_rate or 0)
 
 
 def frames_at(path: Path, indices: Sequence[int]) -> list[Image.Image]:

@@ -7,11 +7,13 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from stateworld.bench.wording import counted
 from stateworld.bench.wrbench.scoring.clips import Clips
 from stateworld.bench.wrbench.scoring.findings import Scored, summarise
 from stateworld.bench.wrbench.scoring.importing import pool
 from stateworld.bench.wrbench.scoring.metrics import Result
 from stateworld.bench.wrbench.scoring.probes import PROBES
+from stateworld.core import StateworldError
 
 STYLE = (
     "These are WRBench-style scores: the formulas are WRBench's, but the probes' wording, the gate and the pose "
@@ -31,7 +33,7 @@ _NO_PRECISION = {
     "invalid_pose": "a pose file is not an (N, 4, 4) array of poses",
     "coordinate_mismatch": "the requested poses are not opencv_c2w",
     "length_mismatch": "the poses are not one for each frame",
-    "nothing_to_follow": "the estimator found too little to follow",
+    "nothing_to_follow": "the estimator found too little to follow, so there is no CamAlign either",
 }
 
 
@@ -50,7 +52,7 @@ class Sheet(Struct, frozen=True):
     @property
     def is_ours(self) -> bool:
         """Whether stateworld did the scoring, now or before an import."""
-        return self.clips is not None or any(STYLE in note for model in self.models for note in model.notes)
+        return self.clips is not None or any(map(_is_ours, self.models))
 
     @property
     def title(self) -> str:
@@ -74,9 +76,18 @@ def of_import(models: Sequence[Result], sources: Sequence[Path], published: Sequ
     notes = [f"Imported from {', '.join(source.name for source in sources)}. Nothing was scored here."]
     if len(models) == 1:
         return _beside(Sheet(models[0], models, [*notes, *models[0].notes], sources=sources), published)
+    if len({_is_ours(model) or model.is_stand_in for model in models}) > 1:
+        raise StateworldError(
+            "WRBench-style scores, and those of clay or random weights, cannot be ranked or pooled with official "
+            "ones. Choose one model with --name, or import them apart and give the official table as --published."
+        )
     notes.append("The scorecard pools all of the models, weighted by their clips. For one model's, give --name.")
     notes += [f"{model.name}: {note}" for model in models for note in model.notes if "Avg" in note]
     return _beside(Sheet(pool(f"{len(models)} models", models), models, notes, sources=sources), published)
+
+
+def _is_ours(model: Result) -> bool:
+    return any(STYLE in note for note in model.notes)
 
 
 def _beside(sheet: Sheet, published: Sequence[Result]) -> Sheet:
@@ -93,7 +104,7 @@ def _methods(scored: Sequence[Scored]) -> Iterator[str]:
         parts.setdefault((method, count), []).append("the gate" if part == "gate" else part.upper())
     for (method, count), names in parts.items():
         listed = " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
-        yield f"{listed[:1].upper()}{listed[1:]}: {method}, on {_clips(count)}."
+        yield f"{listed[:1].upper()}{listed[1:]}: {method}, on {counted(count, 'clip')}."
     answers = [one.result for each in scored for part in PROBES if (one := getattr(each.found, part))]
     if answers and all(min(yes, 1 - yes) < 1e-5 for one in answers for yes in one.yes.values()):
         yield "The judge gave only a yes or a no, with no probabilities, so D3 to D6 are shares of votes."
@@ -103,17 +114,13 @@ def _gaps(clips: Clips, scored: Sequence[Scored], failures: Mapping[str, str]) -
     if missing := clips.missing:
         yield f"Not in the run's folder: {len(missing)} of the {len(clips.expected)} clips, such as {missing[0]}."
     if unscored := len(clips.found) - len(scored):
-        yield f"No score yet for {_clips(unscored)}."
+        yield f"No score yet for {counted(unscored, 'clip')}."
     cameras = [(one.clip, one.found.d1.result) for one in scored if one.found.d1]
     for status, count in Counter(found.status for _, found in cameras if found.status != "ok").items():
-        yield f"No CamPrec for {_clips(count)}: {_NO_PRECISION.get(status, status)}."
+        yield f"No CamPrec for {counted(count, 'clip')}: {_NO_PRECISION.get(status, status)}."
     if any(clip.request for clip, _ in cameras):
         yield "There is no manifest. Where a clip has no sidecar, its requested poses are its request's camera script."
     for name, problem in list(failures.items())[:10]:
         yield f"Failed: {name}: {problem}"
     if len(failures) > 10:
         yield f"{len(failures) - 10} more failed."
-
-
-def _clips(count: int) -> str:
-    return f"{count} clip{'s' * (count != 1)}"

@@ -46,7 +46,8 @@ def scores_table(result: Result) -> Table:
     if support := result.support:
         rows.append(["Support (pass the gate)", percent(support.value), span(support.interval), _count(support.n)])
     rows.append(["Average, as published", number(result.average), "", ""])
-    rows.append(["Average, WorldFoundry's fallback", number(result.fallback_average), "", ""])
+    parts = f" ({len(result.fallback_parts)} of 6 parts)" * (len(result.fallback_parts) < 6)
+    rows.append([f"Average, WorldFoundry's fallback{parts}", number(result.fallback_average), "", ""])
     return Table(["Metric", "Score", "95% interval", "n"], rows)
 
 

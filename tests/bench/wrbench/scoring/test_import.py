@@ -6,6 +6,7 @@ from click.testing import CliRunner
 
 from stateworld.bench.wrbench.scoring.command import import_results
 from stateworld.bench.wrbench.scoring.importing import read_results
+from stateworld.bench.wrbench.scoring.sheet import STYLE
 from stateworld.core import StateworldError
 from support import shared
 
@@ -94,6 +95,30 @@ def test_files_of_clips_are_joined_and_still_cameras_kept_apart(tmp_path):
     assert (card["model"], card["support"]["rate"], card["support"]["n"]) == ("mine", 0.5, 1)
 
 
+def test_a_still_clip_is_known_by_its_id_too(tmp_path):
+    card = imported(saved(tmp_path, "video_id,d1_camalign_score\na__static,1\na__yaw_LR,0"))
+    assert card["metrics"]["leaderboard"] == {"d1_cam_align_common_yaw": 0, "d1_cam_align_static_hold": 1}
+
+
+def test_a_table_that_leaves_out_its_zeros_is_told_of(tmp_path):
+    assert "may be too high" in imported(saved(tmp_path, TABLE), "--name", "Café 一")["notes"][-1]
+    assert "may be too high" not in str(imported(saved(tmp_path, "D1_CamAlign_common_yaw\n1"))["notes"])
+
+
+@pytest.mark.parametrize("row", ["clay-harness,0.9,", f'wan,0.9,"{STYLE}"'])
+def test_our_scores_are_never_ranked_among_official_ones(tmp_path, row):
+    ours = saved(tmp_path, f"model,D2,metric_notes\n{row}", "ours.csv")
+    with pytest.raises(StateworldError, match="cannot be ranked or pooled"):
+        imported(ours, saved(tmp_path, TABLE))
+
+
+def test_a_link_out_of_a_folder_of_results_is_not_followed(tmp_path):
+    (tmp_path / "theirs").mkdir()
+    (tmp_path / "theirs" / "main_table.csv").symlink_to(saved(tmp_path, TABLE))
+    with pytest.raises(StateworldError, match="a link that leads out"):
+        imported(tmp_path / "theirs")
+
+
 def test_a_stated_avg_that_is_wrong_is_told_of(tmp_path):
     card = imported(saved(tmp_path, "D1_camalign,D2,D3,D4,D5,D6,Avg\n0,1,1,1,0,0,0.9"))
     assert card["metrics"]["leaderboard"]["wrbench_average"] == 0.5
@@ -105,6 +130,7 @@ def test_a_stated_avg_that_is_wrong_is_told_of(tmp_path):
     [
         ("a.csv", "model,D2\nx,82.4", r"a.csv:2: d2: '82.4' is not a score"),
         ("a.csv", "model,D2\nx,0,8", "a.csv:2: this row has 3 cells"),
+        ("a.csv", "video_id,D2\na,0.2\na,0.9", "a.csv:3: .*an earlier row"),
         ("a.csv", "D2,d2\n1,0", "two columns"),
         ("a.csv", "D2;D2_n\n1;1.000", "units or thousands"),
         ("a.csv", "D2,D2_n\n1,-3", "not a number of clips"),

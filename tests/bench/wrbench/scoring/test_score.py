@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from fixtures.inline_crew import work_in_process
 
 from stateworld.bench.wrbench.scoring.clips import find_clips
 from stateworld.bench.wrbench.scoring.command import import_results, score
@@ -40,6 +41,11 @@ CLIPS = {
     "stays": ("static", (150, 150, 150, 250)),
 }
 EVENT = "The <b>cat</b> jumps."
+
+
+@pytest.fixture(autouse=True)
+def in_process(monkeypatch):
+    work_in_process(monkeypatch)
 
 
 def draw(path, levels):
@@ -122,6 +128,7 @@ def test_dimensions_add_up_and_resume_and_only_gated_clips_count(run, install_pl
     assert card["averages"]["published"]["score"] is None
     assert len(card["averages"]["worldfoundry_fallback"]["mean_of"]) == 5
     assert not card["eligibility"]["full_suite_valid"]
+    assert "fallback (5 of 6 parts)" in (run / "report.md").read_text(encoding="utf-8").replace("\\", "")
     vanished = samples(run)["vanishes"]
     assert vanished["d6_reobservation_state_consistency"] is None
     assert (vanished["findings"]["gate"]["result"]["failure"], vanished["findings"]["d6"]["result"]["score"]) == (
@@ -176,6 +183,7 @@ def test_a_bare_folder_takes_its_targets_from_the_requests(tmp_path):
     draw(bare / "stray.mp4", [0])
     words = ("prompt", "world_state_prompt", "expected_state", "first_frame", "family_id", "variant_id", "output_id")
     inputs = dict.fromkeys((*words, "reasoning_tier", "event_delta", "divergence_id", "official_video_name"), "none")
+    inputs["first_frame"] = None
     controls = {
         "camera_intent": "static",
         "camera_preset": None,
@@ -195,6 +203,13 @@ def test_a_bare_folder_takes_its_targets_from_the_requests(tmp_path):
     )
     assert np.load(tmp_path / "out" / "poses" / "still" / "poses.npy").shape == (3, 4, 4)
     assert len(list(bare.iterdir())) == 2
+    assert any("text-only track" in note for note in card["notes"])
+
+
+def test_an_empty_manifest_is_not_taken_for_a_bare_folder(run):
+    edit(run, list.clear)
+    with pytest.raises(StateworldError, match="lists no clips"):
+        scored(run)
 
 
 @pytest.mark.parametrize("way", ["absolute", "dots", "link"])
