@@ -20,12 +20,12 @@ def run(tmp_path):
 def tasks(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parent)
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent))
-    chores = importlib.import_module("chores")
+    shouting = importlib.import_module("shouting")
 
     def tasks(**texts):
         for name, text in texts.items():
             (tmp_path / name).write_text(text)
-        return [chores.Shout(name, tmp_path / name, str(tmp_path / "log")) for name in texts]
+        return [shouting.Shout(name, tmp_path / name, str(tmp_path / "log")) for name in texts]
 
     return tasks
 
