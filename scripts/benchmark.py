@@ -2,7 +2,7 @@
 
     python scripts/benchmark.py [PART...]
 
-It takes about 12 minutes on two cores. Each part is a script of its own, which has more options.
+It takes about 17 minutes on two cores. Each part is a script of its own, which has more options.
 """
 
 import argparse
