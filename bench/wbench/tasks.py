@@ -100,7 +100,8 @@ class Join(Task[Joined], frozen=True):
     def perform(self, desk: Desk) -> Joined:
         with opened_clip(self.segments[0]) as container:
             stream = container.streams.video[0]
-            size, rate = (stream.width, stream.height), stream.guessed_rate or stream.average_rate
+            codec = stream.codec_context
+            size, rate = (codec.width, codec.height), float(stream.guessed_rate or stream.average_rate or 0)
         if not rate:
             raise RenderError(f"{self.segments[0].name} has no frame rate")
         starts = [0]

@@ -107,7 +107,7 @@ def _h3_preview(path: Path, most_bytes: int) -> tuple[Media, bool]:
     height, width, _ = read_first_frame(path).shape
     with opened_clip(path) as container:
         stream = container.streams.video[0]
-        is_plain = stream.name == "h264" and stream.average_rate == H3.fps and stream.width == width
+        is_plain = stream.name == "h264" and stream.average_rate == H3.fps and stream.codec_context.width == width
         is_ready = is_plain and stream.frames in _PREVIEW_FRAMES and not container.streams.audio
         seconds = float((stream.duration or 0) * (stream.time_base or 0))
     media, short_side = whole_clip(path), max(min(width, height), _SHORTEST_SIDE)

@@ -87,7 +87,8 @@ def write_clip(frames: Iterable[tuple[Fraction, Fraction, Pixels]], out: Path, *
             if stream is None:
                 if is_exact:
                     stream = container.add_stream("libx264rgb", _USUAL_RATE, _x264(0))
-                    stream.width, stream.height, stream.pix_fmt = frame.width, frame.height, "rgb24"
+                    codec = stream.codec_context
+                    codec.width, codec.height, codec.pix_fmt = frame.width, frame.height, "rgb24"
                 else:
                     size = (frame.width + frame.width % 2, frame.height + frame.height % 2)
                     stream = add_h264_stream(container, size, _USUAL_RATE, _x264(18))

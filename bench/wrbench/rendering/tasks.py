@@ -142,4 +142,6 @@ def _measured(video: Path, notes: tuple[str, ...]) -> Drawn:
         frames = sum(1 for _ in container.decode(stream))
         if not stream.average_rate:
             raise RenderError("the backend's clip has no frame rate")
-        return Drawn((stream.width, stream.height), frames, float(stream.average_rate), notes)
+        return Drawn(
+            (stream.codec_context.width, stream.codec_context.height), frames, float(stream.average_rate), notes
+        )

@@ -1,5 +1,6 @@
 import json
 from hashlib import sha256
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from stateworld.bench.wrbench.rendering.natural25 import HUB_NAME
 from stateworld.bench.wrbench.rendering.requests import choose, read_requests
 from stateworld.core import StateworldError
-from support import shared
+from support import need, shared
 
 PICTURE = "first_frames/studio_painter_stool.png"
 
@@ -84,6 +85,7 @@ def test_a_request_has_exactly_the_official_keys(command, write_data, tmp_path, 
 
 
 def test_the_hub_is_asked_for_the_files_that_are_read(command, write_data, tmp_path, monkeypatch):
+    need(find_spec("huggingface_hub"), "needs the bench extra")
     from huggingface_hub.utils import filter_repo_objects
 
     home = write_data(tmp_path / "snapshot/original").parent
