@@ -49,7 +49,7 @@ def _decode(container: InputContainer, path: Path) -> Delivery:
     size = (decoder.width, decoder.height)
     decoder.options = {**decoder.options, "err_detect": "explode"}  # By default FFmpeg paints over damage.
     # The header of uncompressed sound counts its samples, and not its packets.
-    sounds = [each for each in container.streams.audio if each.codec_context and not each.name.startswith("pcm")]
+    sounds = [each for each in container.streams.audio if each.codec_context and not str(each.name).startswith("pcm")]
     missing = {each.index: each.frames for each in (stream, *sounds)}
     frames = 0
     for packet in container.demux(stream, *sounds):
