@@ -1,6 +1,5 @@
 """Times the small models on the CPU, in CPU seconds on one thread. It needs the extra `models`."""
 
-import io
 import statistics
 import time
 from collections.abc import Callable
@@ -11,6 +10,7 @@ from PIL import Image
 
 from stateworld.core import Message
 from stateworld.core.host import PluginHost
+from stateworld.core.pictures import png_bytes
 from stateworld.plugins.models.local import CPU_MODEL
 
 TEXT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -25,9 +25,7 @@ def cpu_seconds(work: Callable[..., object], *arguments: object, **options: obje
 
 
 def noise(seed: int) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(np.random.default_rng(seed).integers(0, 256, (480, 832, 3), np.uint8)).save(file, "PNG")
-    return file.getvalue()
+    return png_bytes(Image.fromarray(np.random.default_rng(seed).integers(0, 256, (480, 832, 3), np.uint8)))
 
 
 def main() -> None:

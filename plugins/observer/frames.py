@@ -1,6 +1,5 @@
 """Taking a few frames out of a clip, however long it is."""
 
-import io
 from collections import deque
 from pathlib import Path
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from stateworld.core import RenderError, read_frames
+from stateworld.core.pictures import png_bytes
 from stateworld.core.rendering.script import HOLD_SECONDS
 from stateworld.core.rendering.video import opened_clip, upright_pixels
 
@@ -44,7 +44,6 @@ def spread_frames(clip: Path, count: int, size: tuple[int, int]) -> list[NDArray
 
 
 def _png(pixels: NDArray[np.uint8], longest_side: int) -> bytes:
-    picture, file = Image.fromarray(pixels), io.BytesIO()
+    picture = Image.fromarray(pixels)
     picture.thumbnail((longest_side, longest_side))
-    picture.save(file, "PNG", compress_level=3)
-    return file.getvalue()
+    return png_bytes(picture)
